@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from mobius import _columns
 from mobius import _hints as hints
-from mobius._assignment import Assignment, SlotNumbers, assignment_of
+from mobius._keys import columns
+from mobius._keys.assignment import Assignment, SlotNumbers, assignment_of
 from mobius._native import Codes, Placement
-from mobius._numbers import whole_number
+from mobius._util.numbers import whole_number
 
 
 def _codes(ring: Placement, column: hints.Any, threads: int | None, slots: bool) -> Codes:
-    limit = _columns.usable_cpus if threads is None else whole_number(threads, "threads")
-    return ring._assign(_columns.reader(column), limit, slots)
+    limit = columns.usable_cpus if threads is None else whole_number(threads, "threads")
+    return ring._assign(columns.reader(column), limit, slots)
 
 
 def assign(self: Placement, column: hints.Any, *, threads: int | None = None) -> Assignment:

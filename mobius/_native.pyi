@@ -3,7 +3,7 @@ from typing import Any, Final, Self, SupportsIndex, final
 
 from typing_extensions import disjoint_base
 
-from mobius._member import Member
+from mobius._rings.member import Member
 from mobius._types import Key, KeyT, Options, Reader, Record, Spec
 
 CPU_PATH: Final[str]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, SupportsFloat, SupportsIndex, TypeAlias, TypeVar
 from uuid import UUID
 
-from mobius._member import Member
+from mobius._rings.member import Member
 
 Key: TypeAlias = str | bytes | bytearray | memoryview | SupportsIndex | UUID
 KeyT = TypeVar("KeyT", bound=Key)
@@ -18,4 +18,4 @@ Spec: TypeAlias = str | tuple[str, float, str | None] | Record
 Options: TypeAlias = dict[str, Any]
 """By name: class, layout, weight_multiplier, seed, probes, slots and hash_tag."""
 Reader: TypeAlias = tuple[int, Any, Any]
-"""A kind of reader from `mobius._columns`, and what it reads."""
+"""A kind of reader from `mobius._keys.columns`, and what it reads."""

@@ -6,13 +6,13 @@
 [('a', 'd'), ('b', 'd'), ('c', 'd')]
 """
 
+from mobius._keys.traffic import Batches
 from mobius.analysis._balance import Balance, balance
 from mobius.analysis._diff import Diff, diff
 from mobius.analysis._failures import Failure, Failures, failures
 from mobius.analysis._recommend import Recommendation, recommend
 from mobius.analysis._result import Table
 from mobius.analysis._sweep import Sweep, sweep
-from mobius.analysis._traffic import Batches
 
 __all__ = [
     "Balance",

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from mobius._keys.traffic import DEFAULT_SAMPLES, sample, traffic_of
 from mobius._plurals import counted
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
 from mobius.analysis._fairness import Spread, fractions, ratios, spread
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._loads import Tally, tally
@@ -21,7 +22,6 @@ from mobius.analysis._result import (
     Table,
     in_order,
 )
-from mobius.analysis._traffic import DEFAULT_SAMPLES, sample, traffic_of
 from mobius.analysis._wording import basis, unhashed_keys, with_noise, with_replicas
 
 # Up to this many distinct keys, the sizes of the hottest are exact.

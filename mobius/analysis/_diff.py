@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from mobius import _native
-from mobius._assignment import assignment_of
+from mobius._keys.assignment import assignment_of
+from mobius._keys.traffic import DEFAULT_SAMPLES, Traffic, sample, traffic_of
 from mobius._plurals import counted
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._formulas import Fractions, exact_transfers
 from mobius.analysis._loads import Tally, tally
@@ -26,7 +27,6 @@ from mobius.analysis._result import (
     in_order,
     percent,
 )
-from mobius.analysis._traffic import DEFAULT_SAMPLES, Traffic, sample, traffic_of
 from mobius.analysis._transfers import Transfers
 from mobius.analysis._wording import basis, unhashed_keys, with_replicas
 

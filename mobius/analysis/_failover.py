@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from mobius import _native
+from mobius._keys.traffic import Batch, Totals, Traffic, sample
 from mobius.analysis._fairness import fractions, ratios
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._loads import tally
-from mobius.analysis._traffic import Batch, Totals, Traffic, sample
 from mobius.analysis._transfers import Transfers
 
 

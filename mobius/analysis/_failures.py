@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
+from mobius._keys.traffic import DEFAULT_SAMPLES, traffic_of
 from mobius._plurals import counted
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
 from mobius.analysis._failover import Failover, find_failover
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._result import (
@@ -22,7 +23,6 @@ from mobius.analysis._result import (
     Table,
     in_order,
 )
-from mobius.analysis._traffic import DEFAULT_SAMPLES, traffic_of
 from mobius.analysis._wording import basis, with_noise
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from mobius import EmptyRingError, Member, _native
-from mobius._member import member_from_record, name_in, read_members
-from mobius._numbers import whole_number
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
+from mobius._rings.member import member_from_record, name_in, read_members
+from mobius._util.numbers import whole_number
 from mobius.analysis._fairness import fair_of_copies, fractions
 
 MOST_VNODES = 1 << 26

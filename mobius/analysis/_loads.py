@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mobius import _native
+from mobius._keys.traffic import Batch, Totals
 from mobius.analysis._fleet import Fleet
-from mobius.analysis._traffic import Batch, Totals
 from mobius.analysis._transfers import Transfers
 
 

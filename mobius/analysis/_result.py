@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 
 from mobius import Assignment
-from mobius._text import display_width, shortened
+from mobius._util.text import display_width, shortened
 
 if TYPE_CHECKING:
     from pandas import DataFrame as PandasFrame

@@ -6,8 +6,8 @@ from array import array
 from typing import Any
 
 from mobius import _native
-from mobius._scheme import Scheme
-from mobius.analysis._traffic import Totals, traffic_of
+from mobius._keys.traffic import Totals, traffic_of
+from mobius._rings.base import Scheme
 
 
 def slot_loads(scheme: Scheme, keys: Any, sizes: Any = None) -> list[float]:

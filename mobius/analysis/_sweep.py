@@ -10,12 +10,12 @@ from statistics import fmean
 from typing import Any
 
 from mobius import Member, Ring, _native
-from mobius._numbers import whole_number
 from mobius._plurals import counted
+from mobius._util.numbers import whole_number
+from mobius._util.progress import report
 from mobius.analysis import _theory
 from mobius.analysis._fairness import Spread, fractions, ratios, spread
 from mobius.analysis._fleet import MOST_VNODES, is_count, layout_caveat, planned_members
-from mobius.analysis._progress import report
 from mobius.analysis._result import COUNT, RATIO, Table
 
 _COLUMNS = {

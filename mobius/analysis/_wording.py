@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mobius._layouts import Layout
+from mobius._rings.layouts import Layout
 
 
 def basis(samples: int | None, counted: int | None = None, nulls: int | None = None) -> str:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from mobius import SlotMap
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
 from mobius.cli._doubts import check_sole_name
 from mobius.cli._files import write_file
 from mobius.cli._rings import (

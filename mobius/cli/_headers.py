@@ -6,7 +6,7 @@ import unicodedata
 from argparse import Namespace
 from collections.abc import Sequence
 
-from mobius._text import shortened
+from mobius._util.text import shortened
 
 _MOST_LISTED = 40
 _IF_NO_HEADER = (

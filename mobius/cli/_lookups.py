@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mobius import _native
-from mobius._scheme import Scheme
-from mobius._slots import Slotted
+from mobius._rings.base import Scheme
+from mobius._rings.slot_ring import Slotted
 from mobius.cli._input import open_input
 from mobius.cli._keys import has_sizes, is_table, read_texts
 from mobius.cli._lines import read_blocks

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import mobius
-from mobius._stored import without_repeats
+from mobius._rings.stored import without_repeats
 from mobius.cli._doubts import check_sole_task
 from mobius.cli._files import write_file
 from mobius.cli._input import stored_bytes

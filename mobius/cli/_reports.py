@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from mobius import analysis
-from mobius._scheme import Scheme
+from mobius._keys.traffic import DEFAULT_SAMPLES
+from mobius._rings.base import Scheme
+from mobius._util.progress import reporting_to
 from mobius.analysis._diff import copies_to_make
 from mobius.analysis._fleet import Fleet
-from mobius.analysis._progress import reporting_to
 from mobius.analysis._result import MOST_ROWS_SHOWN, Table
-from mobius.analysis._traffic import DEFAULT_SAMPLES
 from mobius.cli._changes import asks_for_change, make_change
 from mobius.cli._keys import read_columns, read_texts
 from mobius.cli._output import check_fields, print_lines, print_object, print_records

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from mobius import Member, SlotMap
-from mobius._classes import CLASSES, any_from_json
-from mobius._layouts import Layout, all_layouts
-from mobius._scheme import Scheme
-from mobius._slot_map import MOST_SLOTS
+from mobius._rings.base import Scheme
+from mobius._rings.classes import CLASSES, any_from_json
+from mobius._rings.layouts import Layout, all_layouts
+from mobius._rings.slot_map import MOST_SLOTS
 from mobius.cli._doubts import check_sole_name, check_words_after_lists
 from mobius.cli._input import stored_bytes
 from mobius.cli._values import Listed

@@ -15,7 +15,7 @@ class UsageError(Exception):
 
 
 def print_error(message: object) -> None:
-    from mobius._text import printable
+    from mobius._util.text import printable
 
     print(f"mobius: error: {printable(str(message))}", file=sys.stderr)
 

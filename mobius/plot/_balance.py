@@ -5,7 +5,7 @@ from __future__ import annotations
 from matplotlib.axes import Axes
 
 from mobius import analysis
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
 from mobius.plot._colours import colours_of
 from mobius.plot._rows import Rows
 from mobius.plot._style import FONT_SIZE, axes, check_type, grey, ink, labels, largest_first

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from matplotlib.axes import Axes
 
-from mobius._text import natural_order
+from mobius._util.text import natural_order
 
 # Ten hues, and then another shade of each. All show on white and on black.
 PALETTE = (

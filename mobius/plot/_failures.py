@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from mobius import analysis
-from mobius._scheme import Scheme
-from mobius._text import natural_order
+from mobius._rings.base import Scheme
+from mobius._util.text import natural_order
 from mobius.plot._colours import colours_of
 from mobius.plot._rows import Rows
 from mobius.plot._style import axes, check_type, grey, labels

@@ -11,11 +11,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from mobius import EmptyRingError
-from mobius._numbers import whole_number
 from mobius._plurals import counted
-from mobius._scheme import Scheme
-from mobius._text import natural_order
+from mobius._rings.base import Scheme
 from mobius._types import Key
+from mobius._util.numbers import whole_number
+from mobius._util.text import natural_order
 from mobius.analysis._result import percent
 from mobius.plot._circles import MOST_NUMBERED_SLOTS, Arc, VnodeCircle, slot_arcs
 from mobius.plot._colours import PALETTE, colours_of

@@ -9,7 +9,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb, to_rgba
 
-from mobius._text import natural_order, shortened, shortened_apart
+from mobius._util.text import natural_order, shortened, shortened_apart
 
 FONT_SIZE = 9
 LONGEST_LABEL = 24

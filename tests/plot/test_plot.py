@@ -15,7 +15,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from mobius import plot
-from mobius._text import natural_order
+from mobius._util.text import natural_order
 from mobius.plot._colours import PALETTE
 
 LONG = "prod-sessions-cache-{}.abc123.use1.cache.amazonaws.com:11211"

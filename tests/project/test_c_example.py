@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mobius
-from mobius._layouts import all_layouts
+from mobius._rings.layouts import all_layouts
 
 ROOT = Path(__file__).parents[2]
 XXHASH = Path(os.environ.get("MOBIUS_XXHASH_INCLUDE", "/usr/include"))

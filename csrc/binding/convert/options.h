@@ -11,7 +11,7 @@
 mb_ring *open_ring(PyObject *options);
 /* Every option, with the defaults filled in. */
 PyObject *options_dict(const mb_options *options);
-/* The fields of mobius._layouts.Layout. */
+/* The fields of mobius._rings.layouts.Layout. */
 PyObject *describe_layout(const mb_options *options);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     mb_totals totals;
 } Tallier;
 
-/* Each batch is a reader from mobius._columns, and a buffer of doubles or None. False with an
+/* Each batch is a reader from mobius._keys.columns, and a buffer of doubles or None. False with an
  * exception. */
 bool read_traffic(ModuleState *state, PyObject *batches, Tallier *tallier);
 

@@ -1,4 +1,4 @@
-/* Opens the column that mobius._columns describes: a buffer, a range, Arrow data, categories,
+/* Opens the column that mobius._keys.columns describes: a buffer, a range, Arrow data, categories,
  * joined columns or Python objects. */
 #include "binding/readers/column.h"
 
@@ -6,7 +6,7 @@
 #include "binding/readers/iterable.h"
 #include "binding/runtime/errors.h"
 
-/* A reader is (kind, first, second). These numbers are also in mobius._columns. */
+/* A reader is (kind, first, second). These numbers are also in mobius._keys.columns. */
 enum {
     OBJECTS,      /* an iterable, and its length if it cannot say that itself, or else None */
     BUFFER,       /* an exporter, and a mask or None */
@@ -108,7 +108,7 @@ static bool unpack(PyObject *reader, Reading *reading) {
 }
 
 bool read_objects(const KeyConsumer *consumer, const Source *source) {
-    /* mobius._columns has refused files and tables already. */
+    /* mobius._keys.columns has refused files and tables already. */
     return check_collection(source->iterable, "keys") &&
            read_iterable(consumer, source->iterable, source->values.obj ? &source->values : NULL);
 }

@@ -6,7 +6,7 @@
 
 /* False with an exception. */
 bool read_source(const KeyConsumer *consumer, const Source *source);
-/* The same, for a `reader` that mobius._columns chose: it opens and closes the source. */
+/* The same, for a `reader` that mobius._keys.columns chose: it opens and closes the source. */
 bool read_column(const KeyConsumer *consumer, PyObject *reader);
 
 #endif

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from mobius import _hints as hints
-from mobius import _refusals
+from mobius._keys import refusals
 from mobius._native import Codes
 from mobius._plurals import counted
 
@@ -73,7 +73,7 @@ class _Coded(_Rows[_Value]):
         from types import SimpleNamespace
 
         if not hasattr(sys.modules["pyarrow"].Array, "__arrow_c_array__"):
-            _refusals.too_old("pyarrow", "16", "its arrays")
+            refusals.too_old("pyarrow", "16", "its arrays")
         capsules = SimpleNamespace(__arrow_c_array__=self.__arrow_c_array__)
         array = sys.modules["pyarrow"].array(capsules)
         return array if type is None else array.cast(type)

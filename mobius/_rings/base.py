@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from mobius import _assign, _stored
+from mobius import _assign
 from mobius import _hints as hints
-from mobius._layouts import Layout, layout_named
-from mobius._member import Member, by_name, make_record, member_from_record, name_of, read_members
 from mobius._native import Placement
+from mobius._rings import stored as _stored
+from mobius._rings.layouts import Layout, layout_named
+from mobius._rings.member import (
+    Member,
+    by_name,
+    make_record,
+    member_from_record,
+    name_of,
+    read_members,
+)
 
 _MappingProxy = type(type.__dict__)
 _MOST_MEMBERS_IN_REPR = 20

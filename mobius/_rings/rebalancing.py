@@ -9,11 +9,11 @@ from fractions import Fraction
 from statistics import fmean
 from typing import Any
 
-from mobius._member import Member, member_from_record, name_in, read_members
 from mobius._plurals import counted
-from mobius._schemes import DEFAULT_WEIGHT_MULTIPLIER, Ring
-from mobius._slot_map import SlotMap
-from mobius._tables import Table, renumbered, table_of
+from mobius._rings.member import Member, member_from_record, name_in, read_members
+from mobius._rings.ring import DEFAULT_WEIGHT_MULTIPLIER, Ring
+from mobius._rings.slot_map import SlotMap
+from mobius._rings.slot_table import Table, renumbered, table_of
 from mobius._types import Members, Spec
 
 # The weights that suit a default Ring. Others are scaled to a mean of 1 for it.
@@ -105,7 +105,7 @@ def _ring_of(members: list[Member]) -> Ring:
 
 
 def _level_traffic(table: array[int], members: list[Member], loads: list[float]) -> None:
-    from mobius._work import distribute
+    from mobius._work.distribute import distribute
 
     if not any(loads):
         raise ValueError("there is no traffic to level: pass some keys, with sizes above 0")

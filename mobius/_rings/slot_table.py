@@ -11,7 +11,8 @@ from itertools import groupby, islice
 from operator import countOf
 from typing import Any
 
-from mobius._member import (
+from mobius._native import Placement, slot_ranks
+from mobius._rings.member import (
     Member,
     check_collection,
     is_unordered,
@@ -19,10 +20,9 @@ from mobius._member import (
     member_from_record,
     name_in,
 )
-from mobius._native import Placement, slot_ranks
-from mobius._numbers import whole_number
-from mobius._slot_map import MOST_SLOTS
+from mobius._rings.slot_map import MOST_SLOTS
 from mobius._types import Record, Spec
+from mobius._util.numbers import whole_number
 
 Table = tuple[tuple[Spec, ...], bytes]
 

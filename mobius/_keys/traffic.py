@@ -10,10 +10,11 @@ from contextlib import suppress
 from random import Random
 from typing import Any, NamedTuple
 
-from mobius import _columns, _native
-from mobius._numbers import whole_number
+from mobius import _native
+from mobius._keys import columns
 from mobius._types import Reader
-from mobius.analysis._progress import report
+from mobius._util.numbers import whole_number
+from mobius._util.progress import report
 
 DEFAULT_SAMPLES = 1_000_000
 _SAMPLES_IN_BATCH = 1 << 13
@@ -48,10 +49,10 @@ class Traffic:
 
     def __iter__(self) -> Iterator[Batch]:
         for keys, sizes in self._batches:
-            parts = keys._parts if isinstance(keys, _columns.Joined) else [keys]
-            _columns.check_aligned([*parts, sizes])
+            parts = keys._parts if isinstance(keys, columns.Joined) else [keys]
+            columns.check_aligned([*parts, sizes])
             self.has_sizes |= sizes is not None
-            yield _columns.reader(keys), None if sizes is None else _doubles(sizes)
+            yield columns.reader(keys), None if sizes is None else _doubles(sizes)
 
 
 def traffic_of(keys: Any, sizes: Any) -> Traffic | None:
@@ -100,7 +101,7 @@ def _doubles(sizes: Any) -> object:
 def _from_objects(sizes: list[Any]) -> object:
     with suppress(TypeError):  # looking for nulls takes five times as long
         return array("d", sizes)
-    return array("d", [math.nan if _columns.is_null(size) else size for size in sizes])
+    return array("d", [math.nan if columns.is_null(size) else size for size in sizes])
 
 
 def sample(samples: int) -> Iterator[Batch]:
@@ -111,7 +112,7 @@ def sample(samples: int) -> Iterator[Batch]:
         keys = array("Q", generator.randbytes(8 * min(_SAMPLES_IN_BATCH, samples - done)))
         if sys.byteorder == "big":
             keys.byteswap()
-        yield (_columns.BUFFER, keys, None), None
+        yield (columns.BUFFER, keys, None), None
 
 
 class Totals(NamedTuple):

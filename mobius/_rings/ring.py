@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from mobius import _hints as hints
-from mobius._member import read_members
 from mobius._native import bind_methods, probe
-from mobius._scheme import Scheme, Tagged
+from mobius._rings.base import Scheme, Tagged
+from mobius._rings.member import read_members
 
 DEFAULT_WEIGHT_MULTIPLIER = 100
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from mobius import _hints as hints
-from mobius._member import Member
-from mobius._numbers import whole_number
 from mobius._plurals import counted
-from mobius._scheme import Tagged
-from mobius._slots import Slotted, bind_slot_methods
+from mobius._rings.base import Tagged
+from mobius._rings.member import Member
+from mobius._rings.slot_ring import Slotted, bind_slot_methods
+from mobius._util.numbers import whole_number
 
 MOST_SLOTS = 1 << 24
 _MOST_SLOTS_IN_REPR = 20
@@ -36,7 +36,7 @@ class SlotMap(Slotted, Tagged):
         seed: int = 0,
         hash_tag: str | None = None,
     ) -> None:
-        from mobius._tables import read_owners
+        from mobius._rings.slot_table import read_owners
 
         options = {"class": self._family, "layout": layout, "seed": seed, "hash_tag": hash_tag}
         self._set_up(options, *read_owners(owners))
@@ -54,8 +54,8 @@ class SlotMap(Slotted, Tagged):
 
         Raise ValueError, which names the slot, for a gap or an overlap.
         """
-        from mobius._layouts import layout_named
-        from mobius._tables import read_ranges
+        from mobius._rings.layouts import layout_named
+        from mobius._rings.slot_table import read_ranges
 
         table = read_ranges(ranges, layout_named(cls._family, layout).fixed_slots)
         slot_map = cls.__new__(cls)
@@ -65,7 +65,7 @@ class SlotMap(Slotted, Tagged):
 
     def ranges(self) -> dict[str, list[tuple[int, int]]]:
         """Return each member's slots as rising pairs (first, last), both included."""
-        from mobius._tables import runs_of
+        from mobius._rings.slot_table import runs_of
 
         ranges: dict[str, list[tuple[int, int]]] = {}
         first = 0
@@ -80,7 +80,7 @@ class SlotMap(Slotted, Tagged):
         A bare name that is there already keeps its weight and zone. `owners` may also be another
         SlotMap with the same options, such as one from `rebalanced`.
         """
-        from mobius._tables import read_owners, table_of
+        from mobius._rings.slot_table import read_owners, table_of
 
         if not isinstance(owners, SlotMap):
             return self._set_members(*read_owners(owners))
@@ -96,7 +96,7 @@ class SlotMap(Slotted, Tagged):
 
         Choose a prime, such as 1009, so that keys with a pattern still fill all the slots.
         """
-        from mobius._tables import table_of
+        from mobius._rings.slot_table import table_of
 
         before, rules = self.copy(), self._rules
         slots = whole_number(parts, "parts") * before.slots
@@ -122,7 +122,7 @@ class SlotMap(Slotted, Tagged):
         members: all the members afterwards. A bare name that is there keeps its weight and zone.
         keys, sizes: your traffic, as `analysis.balance` takes it, to level in place of the slots.
         """
-        from mobius._rebalancing import rebalance
+        from mobius._rings.rebalancing import rebalance
 
         return self._with_table(*rebalance(self.copy(), members, keys, sizes))
 

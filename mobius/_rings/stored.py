@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mobius._layouts import Layout, layout_named
-from mobius._member import make_record, member_from_record
 from mobius._native import Placement, count_slots, slot_ranks
+from mobius._rings.layouts import Layout, layout_named
+from mobius._rings.member import make_record, member_from_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def document(scheme: Placement) -> dict[str, Any]:
         "members": [_member_entry(record) for record in records],
     }
     if rules.has_given_table:
-        from mobius._tables import runs_of
+        from mobius._rings.slot_table import runs_of
 
         places = {record[0]: place for place, record in enumerate(records)}
         stored["table"] = [[places[name], count] for name, count in runs_of(snapshot)]
@@ -211,7 +211,7 @@ def _read_member(number: int, entry: Any) -> Record:
 
 
 def _read_table(runs: list[Any], members: int, slots: int) -> bytes:
-    from mobius._tables import from_runs
+    from mobius._rings.slot_table import from_runs
 
     for number, run in enumerate(runs, start=1):
         if not (type(run) is list and list(map(type, run)) == [int, int]):

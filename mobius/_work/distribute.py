@@ -5,8 +5,8 @@ from __future__ import annotations
 from mobius import _hints as hints
 from mobius import _native
 from mobius._native import Ledger, bind_methods
-from mobius._numbers import real_number, whole_number
-from mobius._scheme import Scheme
+from mobius._rings.base import Scheme
+from mobius._util.numbers import real_number, whole_number
 
 # No load or number of vnodes reaches this, so a larger factor or min_cap would do the same.
 _NO_LIMIT = 2**63

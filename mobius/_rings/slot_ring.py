@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mobius import _assign, _native
 from mobius import _hints as hints
-from mobius._member import is_unordered, read_members
-from mobius._scheme import Scheme, Tagged
+from mobius._rings.base import Scheme, Tagged
+from mobius._rings.member import is_unordered, read_members
 
 TYPE_CHECKING = False
 

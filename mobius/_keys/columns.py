@@ -9,7 +9,7 @@ import os
 import sys
 
 from mobius import _hints as hints
-from mobius import _refusals
+from mobius._keys import refusals
 from mobius._native import HELPERS, list_text_keys
 
 TYPE_CHECKING = False
@@ -98,7 +98,7 @@ def check_aligned(columns: hints.Iterable[hints.Any]) -> None:
     for index in indexes[1:]:
         first = indexes[0]
         if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
-            _refusals.misaligned()
+            refusals.misaligned()
 
 
 def _joined(column: Joined) -> Reader:
@@ -113,7 +113,7 @@ def _objects(column: Any) -> Reader:
 
 def _iterable(column: Any) -> Reader:
     if hasattr(column, "readline"):  # asked of the object, since tempfile wraps its files
-        _refusals.file(column)
+        refusals.file(column)
     return _objects(column)
 
 
@@ -134,13 +134,13 @@ def _arrow_stream(column: Any) -> Reader:
 
 def _pyarrow_array(column: Any) -> Reader:
     if not hasattr(column, "__arrow_c_array__"):
-        _refusals.too_old("pyarrow", "16", "its arrays")
+        refusals.too_old("pyarrow", "16", "its arrays")
     return _arrow_array(column)
 
 
 def _pyarrow_chunks(column: Any) -> Reader:
     if not hasattr(column, "__arrow_c_stream__"):
-        _refusals.too_old("pyarrow", "16", "a chunked array")
+        refusals.too_old("pyarrow", "16", "a chunked array")
     return _arrow_stream(column)
 
 
@@ -159,7 +159,7 @@ def _numpy(column: Any) -> Reader:
 def _not_keys(column: Any) -> Reader:
     # Given no rows and no dtype, NumPy and pandas choose floats.
     if column.dtype.kind != "f" or len(column):
-        _refusals.dtype(column.dtype)
+        refusals.dtype(column.dtype)
     return _objects(())
 
 
@@ -221,7 +221,7 @@ def _pandas_integers(array: Any) -> Reader:
 
 
 def _pandas_other(array: Any) -> Reader:
-    if array.dtype.kind in _refusals.ARROW_FORMAT_BY_KIND:
+    if array.dtype.kind in refusals.ARROW_FORMAT_BY_KIND:
         return _not_keys(array)
     return _numpy(sys.modules["numpy"].asarray(array))
 
@@ -238,7 +238,7 @@ def _polars(column: Any) -> Reader:
         return _objects(column)
     release = _polars_release()
     if release < (1, 4):
-        _refusals.too_old("polars", "1.4", "a Series")
+        refusals.too_old("polars", "1.4", "a Series")
     # Earlier releases export these two with a schema that does not match their arrays.
     if release < (1, 34) and dtype in ("Categorical", "Enum"):
         column = column.cast(str)
@@ -249,9 +249,9 @@ def _polars(column: Any) -> Reader:
 _READERS: tuple[tuple[str, str, Callable[[Any], Reader]], ...] = (
     (__name__, "Joined", _joined),
     ("builtins", "list", _objects),
-    ("builtins", "set", _refusals.unordered),
-    ("builtins", "frozenset", _refusals.unordered),
-    ("builtins", "dict", _refusals.mapping),
+    ("builtins", "set", refusals.unordered),
+    ("builtins", "frozenset", refusals.unordered),
+    ("builtins", "dict", refusals.mapping),
     ("builtins", "range", _range),
     ("numpy.ma", "MaskedArray", _masked_numpy),
     ("numpy", "ndarray", _numpy),
@@ -263,10 +263,10 @@ _READERS: tuple[tuple[str, str, Callable[[Any], Reader]], ...] = (
     ("pandas.arrays", "IntegerArray", _pandas_integers),
     ("pandas.api.extensions", "ExtensionArray", _pandas_other),
     ("polars", "Series", _polars),
-    ("polars", "Expr", _refusals.expression),
+    ("polars", "Expr", refusals.expression),
     ("pyarrow", "Array", _pyarrow_array),
     ("pyarrow", "ChunkedArray", _pyarrow_chunks),
-    ("dask.dataframe", "Series", _refusals.lazy),
+    ("dask.dataframe", "Series", refusals.lazy),
 )
 _MOST_REMEMBERED_TYPES = 256
 _reader_by_type: dict[type, Callable[[Any], Reader]] = {}
@@ -277,7 +277,7 @@ def _choose(kind: type) -> Callable[[Any], Reader]:
         if issubclass(kind, getattr(sys.modules.get(module), name, ())):
             return read
     if hasattr(kind, "columns"):
-        return _refusals.table
+        return refusals.table
     # One that offers both, as nanoarrow's Array does, can give an array only if it has one chunk.
     if hasattr(kind, "__arrow_c_stream__"):
         return _arrow_stream
@@ -299,7 +299,7 @@ def reader(column: Any) -> Reader:
 def check_keys(keys: Any) -> Callable[[Any], Reader]:
     """Refuse a table or a file: iterating would give column names, or lines with their ends."""
     read = _reader_by_type.get(type(keys)) or _remember(type(keys))
-    if read is _refusals.table or read is _iterable:
+    if read is refusals.table or read is _iterable:
         read(keys)
     return read
 
@@ -307,7 +307,7 @@ def check_keys(keys: Any) -> Callable[[Any], Reader]:
 def _key_reader(keys: Any) -> Reader:
     """For `get_many`, which takes any iterable, but is faster on one that is a column."""
     read = check_keys(keys)
-    if read not in (_iterable, _refusals.unordered, _refusals.mapping):
+    if read not in (_iterable, refusals.unordered, refusals.mapping):
         try:
             return read(keys)
         except TypeError:
@@ -330,5 +330,5 @@ HELPERS.update(
     is_null=is_null,
     key_objects=_key_objects,
     key_reader=_key_reader,
-    refuse_arrow_type=_refusals.arrow_type,
+    refuse_arrow_type=refusals.arrow_type,
 )

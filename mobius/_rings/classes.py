@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from mobius import _stored
-from mobius._scheme import Scheme
-from mobius._schemes import Rendezvous, Ring
-from mobius._slot_map import SlotMap
-from mobius._slots import Jump, SlotRing
+from mobius._rings import stored as _stored
+from mobius._rings.base import Scheme
+from mobius._rings.ring import Rendezvous, Ring
+from mobius._rings.slot_map import SlotMap
+from mobius._rings.slot_ring import Jump, SlotRing
 
 CLASSES: dict[str, type[Scheme]] = {
     cls._family: cls for cls in (Ring, SlotRing, Rendezvous, Jump, SlotMap)

@@ -1,7 +1,7 @@
 """Tells C what to say about an object that is not a key, and reads the names in `exclude`."""
 
-from mobius._member import Member, name_of
 from mobius._native import HELPERS
+from mobius._rings.member import Member, name_of
 
 
 def key_advice(key: object) -> str:
@@ -9,7 +9,7 @@ def key_advice(key: object) -> str:
     if HELPERS["is_null"](key):
         return "It is a missing value, which only assign() takes"
     if isinstance(key, float):
-        from mobius._refusals import PANDAS_FLOAT_ADVICE
+        from mobius._keys.refusals import PANDAS_FLOAT_ADVICE
 
         return f"Pass int(key) if it is whole. {PANDAS_FLOAT_ADVICE}"
     if is_truth_value(key):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mobius import _hints as hints
 from mobius._native import Placement, collect
-from mobius._numbers import INFINITY, real_number
+from mobius._util.numbers import INFINITY, real_number
 
 TYPE_CHECKING = False
 

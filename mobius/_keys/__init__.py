@@ -1,0 +1,1 @@
+"""Keys on their way to C, one at a time or as columns, and the results for a column."""

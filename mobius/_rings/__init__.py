@@ -1,0 +1,1 @@
+"""The five classes that place keys, their members and their stored form."""

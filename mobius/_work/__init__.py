@@ -1,0 +1,1 @@
+"""Shares out work that any member can do."""
