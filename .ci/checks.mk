@@ -1,8 +1,8 @@
 # What CI runs, longest first, so that the jobs finish together.
 
 .PHONY: checks
-checks: test test-sanitized test-3.14t test-3.15 check-dist test-3.14 test-3.13 \
-	test-oldest fuzz-core test-core-asan test-core-tsan test-core-clang test-emulated \
+checks: test test-sanitized test-3.14t test-3.15 check-dist test-3.14 test-3.13 test-3.12 \
+	test-oldest fuzz-stored fuzz-core test-core-asan test-core-tsan test-core-clang test-emulated \
 	check-windows check-macos lint
 
 test: export MOBIUS_NO_SKIPS := 1
@@ -24,7 +24,7 @@ BINDING := $(addprefix tests/,project/test_package.py work/test_balancer.py \
 FAULTS := tests/faults --ignore=tests/faults/test_caps.py \
 	--deselect=tests/faults/test_long_calls.py::test_a_long_call_takes_turns
 
-test-3.14 test-3.13: ARGS = $(BINDING)
+test-3.14 test-3.13 test-3.12: ARGS = $(BINDING)
 test-3.15: ARGS = $(BINDING) $(FAULTS)
 test-3.14t: ARGS = $(BINDING) $(FAULTS) tests/columns/test_long_columns.py tests/work/test_long_jobs.py
 test-sanitized: ARGS = $(BINDING) $(FAULTS) tests/analysis/test_slots.py tests/cli/test_lookups.py \
