@@ -6,14 +6,15 @@
 True
 """
 
-from mobius._keys import key as _key  # noqa: F401  (it gives C the wording of refused keys)
 from mobius._keys.assignment import Assignment, SlotNumbers
 from mobius._keys.columns import joined
 from mobius._native import EmptyRingError, jump_hash
+from mobius._rings.jump import Jump
 from mobius._rings.member import Member
-from mobius._rings.ring import DEFAULT_WEIGHT_MULTIPLIER, Rendezvous, Ring
+from mobius._rings.rendezvous import Rendezvous
+from mobius._rings.ring import DEFAULT_WEIGHT_MULTIPLIER, Ring
 from mobius._rings.slot_map import SlotMap
-from mobius._rings.slot_ring import Jump, SlotRing
+from mobius._rings.slot_ring import SlotRing
 from mobius._work.distribute import Balancer, allocate, distribute
 
 __version__ = "0.2.0"

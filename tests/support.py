@@ -41,6 +41,7 @@ KINDS = {
 }
 HASH_STR_OF_KEY = {"uhashring", "uhashring-ketama", "hashring", "pymemcache"}
 WITHOUT_WEIGHTS = {"django-redis", "pymemcache", "jump"}
+FOLLOW_LIST = {"jump", *FOREIGN_RING_LAYOUTS} - {"go-mobius", "twemproxy", "twemproxy-md5"}
 WITHOUT_ORDER = {"jump", "slot-map"}
 KEYS = [f"user:{number}" for number in range(2000)]
 

@@ -5,27 +5,28 @@
 #include "core/util/cpu.h"
 #include "core/util/host.h"
 
-/* Copies our public methods into a direct or indirect subclass, since the interpreter's fast call
- * wants the instance to be exactly of the descriptor's type. */
-static PyObject *bind_methods(PyObject *module, PyObject *subclass) {
-    const ModuleState *state = PyModule_GetState(module);
-    PyTypeObject *base = PyType_Check(subclass) ? (PyTypeObject *)subclass : NULL;
-    while (base && base != state->placement_type && base != state->ledger_type) {
-        base = base->tp_base;
-    }
-    if (!base) {
-        return PyErr_Format(PyExc_TypeError, "%R does not descend from Placement or Ledger",
-                            subclass);
-    }
-    for (PyMethodDef *method = base->tp_methods; method->ml_name; method++) {
-        if (method->ml_name[0] == '_') {
-            continue;
+static bool copy_public_methods(PyMethodDef *methods, PyObject *subclass) {
+    bool fine = true;
+    for (PyMethodDef *method = methods; fine && method && method->ml_name; method++) {
+        if (method->ml_name[0] != '_') {
+            PyObject *descriptor = PyDescr_NewMethod((PyTypeObject *)subclass, method);
+            fine = descriptor && PyObject_SetAttrString(subclass, method->ml_name, descriptor) == 0;
+            Py_XDECREF(descriptor);
         }
-        PyObject *descriptor = PyDescr_NewMethod((PyTypeObject *)subclass, method);
-        int result =
-            descriptor ? PyObject_SetAttrString(subclass, method->ml_name, descriptor) : -1;
-        Py_XDECREF(descriptor);
-        if (result < 0) {
+    }
+    return fine;
+}
+
+/* Copies the public methods of a class's C bases into it, since the interpreter's fast call wants
+ * the instance to be exactly of the descriptor's type. The nearest base comes last, and so wins. */
+static PyObject *bind_methods(PyObject *module, PyObject *subclass) {
+    if (!PyType_Check(subclass)) {
+        return PyErr_Format(PyExc_TypeError, "%R is not a class", subclass);
+    }
+    PyObject *bases = ((PyTypeObject *)subclass)->tp_mro;
+    for (Py_ssize_t i = PyTuple_GET_SIZE(bases) - 1; i > 0; i--) {
+        PyTypeObject *base = (PyTypeObject *)PyTuple_GET_ITEM(bases, i);
+        if (!copy_public_methods(base->tp_methods, subclass)) {
             return NULL;
         }
     }
@@ -76,7 +77,7 @@ static bool start_core(void) {
 
 static int execute(PyObject *module) {
     static Part *const parts[] = {
-        make_objects,         add_scheme_type,    add_codes_type,         add_balancer_types,
+        make_objects,         add_scheme_types,   add_codes_type,         add_balancer_types,
         add_layout_functions, add_slot_functions, add_jump_hash,          add_column_functions,
         add_work_functions,   add_load_functions, add_failover_functions, add_route_lines,
     };

@@ -3,31 +3,45 @@
 from __future__ import annotations
 
 import sys
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import countOf
+from types import SimpleNamespace
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Generic,
+    Never,
+    NoReturn,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+    overload,
+)
 
-from mobius import _hints as hints
 from mobius._keys import refusals
 from mobius._native import Codes
-from mobius._plurals import counted
+from mobius._util.text import counted
 
-TYPE_CHECKING = False
+_Value = TypeVar("_Value", bound=str | int)
+
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import TypeVar, overload
+    import pandas
+    from numpy.typing import DTypeLike, NDArray
 
-    _Value = TypeVar("_Value", bound=str | int)
+    Categorical: TypeAlias = pandas.Categorical[str]
 
     class _Rows(Sequence[_Value | None]): ...
 
 else:
-    _Value = object
+    Categorical = Any  # so that the annotation resolves without pandas
 
-    class _Rows:
+    class _Rows(Generic[_Value]):
         """Not a real Sequence, since Polars would read that row by row, and not as Arrow."""
 
         __slots__ = ()
-
-        def __class_getitem__(cls, _):
-            return cls
 
 
 _MOST_ROWS_IN_REPR = 6
@@ -44,11 +58,11 @@ class _Coded(_Rows[_Value]):
     # Makes `series == result` ask us, so that it raises too.
     __pandas_priority__ = 5000
 
-    def __init__(self, *_: hints.Never) -> None:
+    def __init__(self, *_: Never) -> None:
         raise TypeError(f"{type(self).__name__}() cannot be called: use {self._MADE_BY}(column)")
 
     @classmethod
-    def _of(cls, codes: Codes) -> hints.Self:
+    def _of(cls, codes: Codes) -> Self:
         result = _new(cls)
         result._codes = codes
         return result
@@ -70,41 +84,34 @@ class _Coded(_Rows[_Value]):
     def __arrow_array__(self, type: object = None) -> object:
         # PyArrow fails to cast a capsule to the type that its caller wants, and its older releases
         # do not cast what this method returns.
-        from types import SimpleNamespace
-
         if not hasattr(sys.modules["pyarrow"].Array, "__arrow_c_array__"):
             refusals.too_old("pyarrow", "16", "its arrays")
         capsules = SimpleNamespace(__arrow_c_array__=self.__arrow_c_array__)
-        array = sys.modules["pyarrow"].array(capsules)
-        return array if type is None else array.cast(type)
+        column = sys.modules["pyarrow"].array(capsules)
+        return column if type is None else column.cast(type)
 
     def __len__(self) -> int:
         return len(memoryview(self._codes))
 
-    def __iter__(self) -> hints.Iterator[_Value | None]:
-        from itertools import chain
-
+    def __iter__(self) -> Iterator[_Value | None]:
         starts = range(0, len(self), _ROWS_IN_A_LIST)
         return chain.from_iterable(self._codes.tolist(row, row + _ROWS_IN_A_LIST) for row in starts)
 
-    def __reversed__(self) -> hints.Iterator[_Value | None]:
+    def __reversed__(self) -> Iterator[_Value | None]:
         return iter(self[::-1])
 
-    if TYPE_CHECKING:
-
-        @overload
-        def __getitem__(self, row: hints.SupportsIndex) -> _Value | None: ...
-        @overload
-        def __getitem__(self, row: slice) -> hints.Self: ...
-
-    def __getitem__(self, row: hints.SupportsIndex | slice) -> _Value | hints.Self | None:
+    @overload
+    def __getitem__(self, row: SupportsIndex) -> _Value | None: ...
+    @overload
+    def __getitem__(self, row: slice) -> Self: ...
+    def __getitem__(self, row: SupportsIndex | slice) -> _Value | Self | None:
         if isinstance(row, slice):
             return self._of(Codes(memoryview(self._codes)[row].tobytes(), self._codes.names))
         index = self._checked(row)
         value: _Value | None = self._codes.tolist(index, index + 1)[0]
         return value
 
-    def _checked(self, row: hints.SupportsIndex) -> int:
+    def _checked(self, row: SupportsIndex) -> int:
         try:
             return range(len(self))[row]
         except IndexError:
@@ -115,7 +122,7 @@ class _Coded(_Rows[_Value]):
                 "For a mask or a list of rows, index numpy.asarray(result)"
             ) from None
 
-    def __eq__(self, other: object) -> hints.NoReturn:
+    def __eq__(self, other: object) -> NoReturn:
         raise TypeError(
             f"the result of {self._MADE_BY} cannot be compared: use mobius.analysis.diff(before, "
             "after, keys) to see which rows move, or compare its .tolist()"
@@ -124,15 +131,13 @@ class _Coded(_Rows[_Value]):
     __ne__ = __eq__
     __hash__ = None  # type: ignore[assignment]
 
-    def __reduce__(self) -> tuple[hints.Any, ...]:
-        import array
-
+    def __reduce__(self) -> tuple[Any, ...]:
         # An array pickles with its byte order.
-        codes = array.array("i")
+        codes = array("i")
         codes.frombytes(memoryview(self._codes).cast("B") if len(self) else b"")
         return object.__new__, (type(self),), (codes, self._codes.names)
 
-    def __setstate__(self, state: tuple[hints.Any, tuple[str, ...] | None]) -> None:
+    def __setstate__(self, state: tuple[Any, tuple[str, ...] | None]) -> None:
         self._codes = Codes(state[0].tobytes(), state[1])
 
     def _describe(self, size: str) -> str:
@@ -172,7 +177,7 @@ class Assignment(_Coded[str]):
         counts = self.counts()
         return len(self) - sum(counts.values()) if name is None else counts.get(name, 0)
 
-    def to_pandas(self) -> hints.Categorical:
+    def to_pandas(self) -> Categorical:
         """Return a Categorical. It has no index, so it cannot be misaligned."""
         import numpy as np
         import pandas as pd
@@ -180,16 +185,12 @@ class Assignment(_Coded[str]):
         codes = np.array(self.codes, dtype=np.min_scalar_type(-len(self.names) - 2))
         return pd.Categorical.from_codes(codes, pd.Index(self.names, dtype=str))
 
-    def __array__(
-        self, dtype: hints.DTypeLike | None = None, copy: bool | None = None
-    ) -> hints.NDArray[hints.Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         import numpy as np
 
         if copy is False:
             raise ValueError("an array of names needs a copy: use numpy.asarray(assignment.codes)")
-        names: hints.NDArray[hints.Any] = np.array([*self.names, None], dtype=object)[
-            np.asarray(self.codes)
-        ]
+        names: NDArray[Any] = np.array([*self.names, None], dtype=object)[np.asarray(self.codes)]
         return names if dtype is None else names.astype(dtype, copy=False)
 
     def __repr__(self) -> str:
@@ -202,7 +203,7 @@ class SlotNumbers(_Coded[int]):
     """The slot of each row of a column: a sequence of ints, with None for a null key.
 
     `pyarrow.array(slots)` and `polars.Series(slots)` give int32 with nulls, and
-    `numpy.asarray(slots)` int32 with -1 for a null. None of them copies the numbers.
+    `numpy.asarray(slots)` gives int32 if there is no null. None of them copies the numbers.
     """
 
     __slots__ = ()
@@ -210,11 +211,9 @@ class SlotNumbers(_Coded[int]):
 
     def count(self, slot: int | None) -> int:
         """Return the number of rows in one slot, or with None the number of nulls."""
-        from operator import countOf
-
         return countOf(self, slot)
 
-    def to_pandas(self) -> hints.Any:
+    def to_pandas(self) -> Any:
         """Return an array of dtype Int32. It has no index, so it cannot be misaligned."""
         import numpy as np
         import pandas as pd
@@ -222,14 +221,18 @@ class SlotNumbers(_Coded[int]):
         numbers = np.array(self._codes)
         return pd.arrays.IntegerArray(numbers, numbers < 0)
 
-    def __array__(
-        self, dtype: hints.DTypeLike | None = None, copy: bool | None = None
-    ) -> hints.NDArray[hints.Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         import numpy as np
 
+        numbers = np.asarray(self._codes)
+        if numbers.min(initial=0) < 0:
+            raise ValueError(
+                "some keys are null, and a NumPy array of slots cannot hold a null: use "
+                ".to_pandas(), pyarrow.array(slots) or polars.Series(slots), or drop those rows"
+            )
         if copy is None:  # which NumPy 1 does not take
-            return np.asarray(self._codes, dtype)
-        return np.array(self._codes, dtype, copy=copy)
+            return np.asarray(numbers, dtype)
+        return np.array(numbers, dtype, copy=copy)
 
     def __repr__(self) -> str:
         return self._describe(counted(len(self), "row"))

@@ -7,17 +7,14 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
-from mobius import _hints as hints
 from mobius._keys import refusals
 from mobius._native import HELPERS, list_text_keys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from mobius._types import Reader
+Reader: TypeAlias = tuple[int, Any, Any]
+"""One of the kinds below, and what C reads for it."""
 
 # These numbers are also in csrc/binding/readers/column.c, which says what goes with each.
 OBJECTS, BUFFER, ARROW_ARRAY, ARROW_STREAM, CATEGORIES, RANGE, JOINED = range(7)
@@ -52,14 +49,14 @@ class Joined:
 
     __slots__ = ("_parts", "_separators")
 
-    def __init__(self, parts: tuple[hints.Any, ...], separators: tuple[bytes, ...]) -> None:
+    def __init__(self, parts: tuple[Any, ...], separators: tuple[bytes, ...]) -> None:
         self._parts = parts
         self._separators = separators  # one goes before each part
 
     def __len__(self) -> int:
         return len(self._parts[0])
 
-    def __iter__(self) -> hints.Iterator[hints.Any]:
+    def __iter__(self) -> Iterator[Any]:
         """Yield each key as a str, or None for a null."""
         return iter(list_text_keys(reader(self)))
 
@@ -67,7 +64,7 @@ class Joined:
         return f"<keys joined from {', '.join(type(part).__name__ for part in self._parts)}>"
 
 
-def joined(*columns: hints.Any, separator: str = ":") -> Joined:
+def joined(*columns: Any, separator: str = ":") -> Joined:
     """Make a column of keys from several columns, without building a string for each row.
 
     Row i is the key `f"{a[i]}:{b[i]}"`. Each part is spelt as it would be alone, and the row is
@@ -88,7 +85,7 @@ def joined(*columns: hints.Any, separator: str = ":") -> Joined:
     return Joined(tuple(parts), tuple(separators))
 
 
-def check_aligned(columns: hints.Iterable[hints.Any]) -> None:
+def check_aligned(columns: Iterable[Any]) -> None:
     """Refuse pandas Series that have the same labels in different orders.
 
     Rows are paired by position, where pandas would pair these by label.

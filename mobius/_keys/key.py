@@ -1,16 +1,21 @@
-"""Tells C what to say about an object that is not a key, and reads the names in `exclude`."""
+"""What a key is, and what to say about an object that is not one."""
 
+from typing import SupportsIndex, TypeAlias, TypeVar
+from uuid import UUID
+
+from mobius._keys.columns import is_null
+from mobius._keys.refusals import PANDAS_FLOAT_ADVICE
 from mobius._native import HELPERS
-from mobius._rings.member import Member, name_of
+
+Key: TypeAlias = str | bytes | bytearray | memoryview | SupportsIndex | UUID
+KeyT = TypeVar("KeyT", bound=Key)
 
 
 def key_advice(key: object) -> str:
     """Return the way out for a caller whose key was refused."""
-    if HELPERS["is_null"](key):
+    if is_null(key):
         return "It is a missing value, which only assign() takes"
     if isinstance(key, float):
-        from mobius._keys.refusals import PANDAS_FLOAT_ADVICE
-
         return f"Pass int(key) if it is whole. {PANDAS_FLOAT_ADVICE}"
     if is_truth_value(key):
         return "Pass int(key) or str(key), whichever you mean"
@@ -31,10 +36,4 @@ def is_truth_value(key: object) -> bool:
     return isinstance(key, bool) or getattr(getattr(key, "dtype", None), "kind", None) == "b"
 
 
-def names_of(excluded: tuple[object, ...]) -> tuple[str, ...]:
-    return tuple([name_of(member) for member in excluded])
-
-
-HELPERS.update(
-    key_advice=key_advice, is_truth_value=is_truth_value, names_of=names_of, Member=Member
-)
+HELPERS.update(key_advice=key_advice, is_truth_value=is_truth_value)

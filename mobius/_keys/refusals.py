@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, NoReturn
+from typing import Any, NoReturn
 
 # The kinds of NumPy dtype that have advice of their own, which goes by Arrow's format string.
 ARROW_FORMAT_BY_KIND = {"f": "g", "b": "b", "M": "ts", "m": "tD"}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from mobius import _native
 from mobius._keys import columns
-from mobius._types import Reader
+from mobius._keys.columns import Reader
 from mobius._util.numbers import whole_number
 from mobius._util.progress import report
 

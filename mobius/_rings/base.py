@@ -1,22 +1,29 @@
-"""The base of every class that places keys: changes, columns, comparison and storage."""
+"""The base classes of all that places keys. Each class takes only those whose methods it has."""
 
 from __future__ import annotations
 
-from mobius import _assign
-from mobius import _hints as hints
-from mobius._native import Placement
-from mobius._rings import stored as _stored
+import copyreg
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar, Self, SupportsFloat
+
+from mobius import _native
+from mobius._keys import columns
+from mobius._keys.assignment import Assignment, SlotNumbers, assignment_of
+from mobius._native import Codes, OrderedPlacement, Placement, SlottedPlacement
+from mobius._rings import stored
 from mobius._rings.layouts import Layout, layout_named
 from mobius._rings.member import (
     Member,
+    Members,
     by_name,
     make_record,
     member_from_record,
     name_of,
     read_members,
 )
+from mobius._util.numbers import whole_number
 
-_MappingProxy = type(type.__dict__)
 _MOST_MEMBERS_IN_REPR = 20
 
 
@@ -26,40 +33,9 @@ class Scheme(Placement):
     __slots__ = ("__weakref__", "_last_fingerprint", "_last_members")
     # Each answer is kept with the version that it is for. No two memberships have one version.
     _last_fingerprint: tuple[int, str]
-    _last_members: tuple[int, hints.Mapping[str, Member]]
-    _family: hints.ClassVar[str]
+    _last_members: tuple[int, Mapping[str, Member]]
+    _family: ClassVar[str]
     """The class's name in the table of layouts and in the stored form."""
-
-    def add(
-        self,
-        member: str | Member,
-        key: str | bytes | None = None,
-        weight: hints.SupportsFloat = 1,
-        *,
-        zone: str | None = None,
-    ) -> bool:
-        """Add a member. Return False, and change nothing, if the name is there already.
-
-        `key` is the value that is hashed to place it, and None means its name.
-        """
-        is_plain = key is None and zone is None and type(weight) in (int, float) and weight == 1
-        if not isinstance(member, Member):
-            if is_plain and type(member) is str:
-                return self._add(member)
-            if key is None:
-                return self._add(by_name(member, weight, zone))
-            return self._add(make_record(member, key, weight, zone))
-        if not is_plain:
-            raise TypeError("a Member has its own key, weight and zone: do not pass them again")
-        return self._add(member._record)
-
-    def remove(self, member: str | Member) -> bool:
-        """Remove a member. Return False if it is not there."""
-        return self._remove(name_of(member))
-
-    def set_weight(self, member: str | Member, weight: hints.SupportsFloat) -> None:
-        """Change a member's weight. Raise KeyError if it is not there."""
-        self._set_weight(make_record(name_of(member), None, weight, None))
 
     def replace(self, old: str, new: str) -> None:
         """Let a new name take over the placement key, weight and zone of a member.
@@ -70,24 +46,26 @@ class Scheme(Placement):
             raise TypeError("new must be a name: it takes its key, weight and zone from old")
         self._replace(name_of(old), name_of(new))
 
-    def set_members(self, members: hints.Members) -> bool:
-        """Change to exactly these members in one atomic step. Return whether anything changed.
+    def assign(self, column: Any, *, threads: int | None = None) -> Assignment:
+        """Place a whole column: a list, NumPy array, pandas or Polars Series, or Arrow column.
 
-        A member that is there already keeps whatever is not said: a bare name says nothing, a name
-        mapped to a weight says only that, and a Member says everything.
+        Null rows stay null. `threads` is the most to use, by default one for each usable CPU.
+        Raise EmptyRingError if a key has no owner.
         """
-        return self._set_members(read_members(members))
+        return assignment_of(self._codes(column, threads, False))
 
-    assign = _assign.assign
+    def _codes(self, column: Any, threads: int | None, slots: bool) -> Codes:
+        limit = columns.usable_cpus if threads is None else whole_number(threads, "threads")
+        return self._assign(columns.reader(column), limit, slots)
 
     @property
-    def members(self) -> hints.Mapping[str, Member]:
+    def members(self) -> Mapping[str, Member]:
         """A read-only snapshot of the members by name, in the order listed."""
         version = self._version()
         last = getattr(self, "_last_members", None)
         if last is None or last[0] != version:
             members = {record[0]: member_from_record(record) for record, _ in self._records()}
-            last = self._last_members = version, _MappingProxy(members)
+            last = self._last_members = version, MappingProxyType(members)
         return last[1]
 
     @property
@@ -105,8 +83,9 @@ class Scheme(Placement):
         """Answer `in` for what is not a str."""
         return isinstance(item, Member) and item.name in self
 
-    def __iter__(self) -> hints.Iterator[str]:
-        return iter(self._names())
+    def __iter__(self) -> Iterator[str]:
+        # Where the order of the list places keys, a ring built from this one's names must have it.
+        return iter(self.members if self._rules.follows_listing else self._names())
 
     def __repr__(self) -> str:
         records = self._records()
@@ -135,17 +114,17 @@ class Scheme(Placement):
             return True
         if Placement.__len__(self) != Placement.__len__(other):
             return False
-        return _stored.identity(self) == _stored.identity(other)
+        return stored.identity(self) == stored.identity(other)
 
     def fingerprint(self) -> str:
         """Return 64 hexadecimal digits that are the same for rings that compare equal."""
         version = self._version()
         last = getattr(self, "_last_fingerprint", None)
         if last is None or last[0] != version:
-            last = self._last_fingerprint = version, _stored.fingerprint(self)
+            last = self._last_fingerprint = version, stored.fingerprint(self)
         return last[1]
 
-    def copy(self) -> hints.Self:
+    def copy(self) -> Self:
         """Return an independent ring. The two share one table until either changes."""
         duplicate = type(self).__new__(type(self))
         duplicate._share(self)
@@ -155,34 +134,99 @@ class Scheme(Placement):
     def _give_attributes_to(self, other: Scheme) -> None:
         _restore_attributes(other, _own_attributes(self))
 
-    def __copy__(self) -> hints.Self:
+    def __copy__(self) -> Self:
         return self.copy()
 
     def to_json(self) -> str:
         """Return the stored form: a format version, the options and the members."""
-        return _stored.to_json(self)
+        return stored.to_json(self)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> hints.Self:
+    def from_json(cls, text: str | bytes) -> Self:
         """Rebuild what `to_json` stored. Raise ValueError if it is damaged or too new."""
         scheme = cls.__new__(cls)
-        _stored.restore(scheme, cls._family, _stored.parse_json(text))
+        stored.restore(scheme, cls._family, stored.parse_json(text))
         return scheme
 
-    def __reduce__(self) -> tuple[hints.Any, ...]:
-        import copyreg
-
+    def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
-    def __getstate__(self) -> tuple[dict[str, hints.Any], object]:
-        return _stored.document(self), _own_attributes(self)
+    def __getstate__(self) -> tuple[dict[str, Any], object]:
+        return stored.document(self), _own_attributes(self)
 
-    def __setstate__(self, state: tuple[dict[str, hints.Any], object]) -> None:
-        _stored.restore(self, self._family, state[0])
+    def __setstate__(self, state: tuple[dict[str, Any], object]) -> None:
+        stored.restore(self, self._family, state[0])
         _restore_attributes(self, state[1])
 
 
-class Tagged(Scheme):
+class OrderedScheme(Scheme, OrderedPlacement):
+    """A scheme in which any member may come or go, and each key has an order of fallbacks."""
+
+    __slots__ = ()
+
+    def add(
+        self,
+        member: str | Member,
+        key: str | bytes | None = None,
+        weight: SupportsFloat = 1,
+        *,
+        zone: str | None = None,
+    ) -> bool:
+        """Add a member. Return False, and change nothing, if the name is there already.
+
+        `key` is the value that is hashed to place it, and None means its name.
+        """
+        is_plain = key is None and zone is None and type(weight) in (int, float) and weight == 1
+        if not isinstance(member, Member):
+            if is_plain and type(member) is str:
+                return self._add(member)
+            if key is None:
+                return self._add(by_name(member, weight, zone))
+            return self._add(make_record(member, key, weight, zone))
+        if not is_plain:
+            raise TypeError("a Member has its own key, weight and zone: do not pass them again")
+        return self._add(member._record)
+
+    def remove(self, member: str | Member) -> bool:
+        """Remove a member. Return False if it is not there."""
+        return self._remove(name_of(member))
+
+    def set_weight(self, member: str | Member, weight: SupportsFloat) -> None:
+        """Change a member's weight. Raise KeyError if it is not there."""
+        self._set_weight(make_record(name_of(member), None, weight, None))
+
+    def set_members(self, members: Members) -> bool:
+        """Change to exactly these members in one atomic step. Return whether anything changed.
+
+        A member that is there already keeps whatever is not said: a bare name says nothing, a name
+        mapped to a weight says only that, and a Member says everything.
+        """
+        return self._set_members(read_members(members))
+
+
+class SlottedScheme(Scheme, SlottedPlacement):
+    """A scheme in which each key falls in a numbered slot, and each slot has an owner."""
+
+    __slots__ = ()
+
+    @property
+    def slots(self) -> int:
+        """How many slots there are."""
+        return _native.count_slots(self)
+
+    def slot_owners(self) -> list[str]:
+        """Return the name of each slot's owner. Raise EmptyRingError if the slots have none."""
+        return _native.slot_owners(self)
+
+    def assign_slots(self, column: Any, *, threads: int | None = None) -> SlotNumbers:
+        """Return the slot of each row of a column, as int32 for NumPy or Arrow to share.
+
+        It takes what `assign` takes, and null rows stay null.
+        """
+        return SlotNumbers._of(self._codes(column, threads, True))
+
+
+class TaggedScheme(Scheme):
     """A scheme that has the option `hash_tag`."""
 
     __slots__ = ()
@@ -196,7 +240,7 @@ class Tagged(Scheme):
 
 def _own_attributes(scheme: Scheme) -> object:
     """Return what an instance of a subclass has beside its ring."""
-    state: hints.Any = object.__getstate__(scheme)
+    state: Any = object.__getstate__(scheme)
     if isinstance(state, tuple):
         state[1].pop("_last_fingerprint", None)
         state[1].pop("_last_members", None)
@@ -204,7 +248,7 @@ def _own_attributes(scheme: Scheme) -> object:
     return state
 
 
-def _restore_attributes(scheme: Scheme, state: hints.Any) -> None:
+def _restore_attributes(scheme: Scheme, state: Any) -> None:
     attributes, slots = state if isinstance(state, tuple) else (state, None)
     if attributes:
         vars(scheme).update(attributes)

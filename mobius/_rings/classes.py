@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from mobius._rings import stored as _stored
 from mobius._rings.base import Scheme
-from mobius._rings.ring import Rendezvous, Ring
+from mobius._rings.jump import Jump
+from mobius._rings.rendezvous import Rendezvous
+from mobius._rings.ring import Ring
 from mobius._rings.slot_map import SlotMap
-from mobius._rings.slot_ring import Jump, SlotRing
+from mobius._rings.slot_ring import SlotRing
 
 CLASSES: dict[str, type[Scheme]] = {
     cls._family: cls for cls in (Ring, SlotRing, Rendezvous, Jump, SlotMap)

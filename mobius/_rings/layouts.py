@@ -1,12 +1,42 @@
-"""What each layout and its scheme can do, as the C core describes them."""
+"""The names of the layouts, and what each can do, as the C core describes them."""
 
 from __future__ import annotations
 
+from typing import Any, Literal, TypeAlias
+
 from mobius._native import list_layouts, resolve_options
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from mobius._types import Options
+Options: TypeAlias = dict[str, Any]
+"""By name: class, layout, weight_multiplier, seed, probes, slots and hash_tag."""
+
+RingLayout: TypeAlias = Literal[
+    "xxh3",
+    "go-mobius",
+    "libmemcached-weighted",
+    "libmemcached-ketama",
+    "libmemcached-ketama-md5",
+    "twemproxy",
+    "twemproxy-md5",
+    "nginx",
+    "uhashring",
+    "uhashring-ketama",
+    "hashring",
+    "tooz",
+    "django-redis",
+]
+RendezvousLayout: TypeAlias = Literal["xxh3", "pymemcache"]
+JumpLayout: TypeAlias = Literal["xxh3", "integer"]
+SlotMapLayout: TypeAlias = Literal[
+    "xxh3",
+    "integer",
+    "crc32",
+    "md5",
+    "kafka",
+    "redis-cluster",
+    "python-memcached",
+    "libmemcached",
+    "twemproxy",
+]
 
 
 class Layout:

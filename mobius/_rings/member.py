@@ -1,12 +1,16 @@
 """The Member class, and the checks of the members that callers pass."""
 
-from __future__ import annotations
+import math
+from collections.abc import Iterable, Mapping
+from typing import SupportsFloat, TypeAlias
 
-from mobius import _hints as hints
-from mobius._native import Placement, collect
-from mobius._util.numbers import INFINITY, real_number
+from mobius._native import HELPERS, Placement, collect
+from mobius._util.numbers import real_number
 
-TYPE_CHECKING = False
+Record: TypeAlias = tuple[str, str | bytes | None, float, str | None]
+"""A member as C takes it: name, placement key, weight and zone."""
+Spec: TypeAlias = str | tuple[str, float, str | None] | Record
+"""A bare name; a name with the weight and zone given beside it; or a whole member."""
 
 
 class Member:
@@ -19,16 +23,15 @@ class Member:
 
     __slots__ = ("_record",)
     __match_args__ = ("name", "key", "weight", "zone")
-    if TYPE_CHECKING:
-        _record: hints.Record
+    _record: Record
 
     def __new__(
         cls,
         name: str,
         key: str | bytes | None = None,
-        weight: hints.SupportsFloat = 1,
+        weight: SupportsFloat = 1,
         zone: str | None = None,
-    ) -> Member:
+    ) -> "Member":
         return member_from_record(make_record(name, key, weight, zone), cls)
 
     @property
@@ -65,7 +68,7 @@ class Member:
         # As its name, so that a lookup which asks a set in `exclude` for a name finds a Member too.
         return hash(self._record[0])
 
-    def __reduce__(self) -> tuple[type[Member], hints.Record]:
+    def __reduce__(self) -> tuple[type["Member"], Record]:
         return type(self), self._record
 
     def __repr__(self) -> str:
@@ -78,7 +81,10 @@ class Member:
         return f"{type(self).__name__}({self.name!r}{given})"
 
 
-def member_from_record(record: hints.Record, cls: type[Member] = Member) -> Member:
+Members: TypeAlias = Iterable[str | Member] | Mapping[str, SupportsFloat | Member]
+
+
+def member_from_record(record: Record, cls: type[Member] = Member) -> Member:
     member = object.__new__(cls)
     object.__setattr__(member, "_record", record)
     return member
@@ -106,10 +112,10 @@ def _exact_key(key: object) -> str | bytes:
     raise TypeError(f"a placement key must be str, bytes or None, not {type(key).__name__}{hint}")
 
 
-def make_record(name: object, key: object, weight: object, zone: object) -> hints.Record:
+def make_record(name: object, key: object, weight: object, zone: object) -> Record:
     exact_name = name if type(name) is str else _exact_text(name, "a member's name")
     exact_weight = real_number(weight, "a weight")
-    if not 0 <= exact_weight < INFINITY:
+    if not 0 <= exact_weight < math.inf:
         raise ValueError(f"the weight of {name!r} must be finite and 0 or more, not {exact_weight}")
     return (
         exact_name,
@@ -119,7 +125,7 @@ def make_record(name: object, key: object, weight: object, zone: object) -> hint
     )
 
 
-def listed_member(member: object) -> str | hints.Record:
+def listed_member(member: object) -> str | Record:
     if isinstance(member, Member):
         return member._record
     if isinstance(member, str):
@@ -130,13 +136,13 @@ def listed_member(member: object) -> str | hints.Record:
     raise TypeError(f"a member must be a name or a Member, not {type(member).__name__}. {advice}")
 
 
-def by_name(name: object, weight: object, zone: object = None) -> hints.Spec:
+def by_name(name: object, weight: object, zone: object = None) -> Spec:
     """Describe a member whose placement key is left for the ring to settle."""
     exact_name, _, exact_weight, exact_zone = make_record(name, None, weight, zone)
     return exact_name, exact_weight, exact_zone
 
 
-def _mapped(name: object, value: object) -> hints.Spec:
+def _mapped(name: object, value: object) -> Spec:
     if not isinstance(value, Member):
         return by_name(name, value)
     if value.name != name:
@@ -160,7 +166,7 @@ def check_collection(members: object, what: str) -> None:
         raise TypeError(f"{what} cannot be a file, whose lines have ends: pass file.read().split()")
 
 
-def read_members(members: hints.Members) -> tuple[hints.Spec, ...]:
+def read_members(members: Members) -> tuple[Spec, ...]:
     """Describe each member for C, in the order given. A set is sorted."""
     check_collection(members, "members")
     # A pandas Series has items() too, but it is a column of names.
@@ -180,5 +186,12 @@ def is_unordered(members: object) -> bool:
     return isinstance(members, (set, frozenset))
 
 
-def name_in(entry: hints.Spec) -> str:
+def name_in(entry: Spec) -> str:
     return entry if isinstance(entry, str) else entry[0]
+
+
+def _names_of(excluded: tuple[object, ...]) -> tuple[str, ...]:
+    return tuple([name_of(member) for member in excluded])
+
+
+HELPERS.update(names_of=_names_of, Member=Member)

@@ -9,12 +9,11 @@ from fractions import Fraction
 from statistics import fmean
 from typing import Any
 
-from mobius._plurals import counted
-from mobius._rings.member import Member, member_from_record, name_in, read_members
+from mobius._rings.base import SlottedScheme
+from mobius._rings.member import Member, Members, Spec, member_from_record, name_in, read_members
 from mobius._rings.ring import DEFAULT_WEIGHT_MULTIPLIER, Ring
-from mobius._rings.slot_map import SlotMap
 from mobius._rings.slot_table import Table, renumbered, table_of
-from mobius._types import Members, Spec
+from mobius._util.text import counted
 
 # The weights that suit a default Ring. Others are scaled to a mean of 1 for it.
 _LEAST_TOP_WEIGHT, _MOST_MEAN_WEIGHT = 0.25, 100
@@ -30,7 +29,7 @@ def _whole_member(spec: Spec, present: Member | None) -> Member:
     return known if isinstance(spec, str) else Member(known.name, known.key, spec[1], known.zone)
 
 
-def _wanted_members(before: SlotMap, members: Members) -> list[Member]:
+def _wanted_members(before: SlottedScheme, members: Members) -> list[Member]:
     """Return those who are due some slots."""
     present = before.members
     wanted = [_whole_member(spec, present.get(name_in(spec))) for spec in read_members(members)]
@@ -65,7 +64,7 @@ def _quotas(fair: list[Fraction], held: list[int]) -> list[int]:
     return quotas
 
 
-def _keeping_order(before: SlotMap) -> Sequence[int]:
+def _keeping_order(before: SlottedScheme) -> Sequence[int]:
     """List the slots so that a donor keeps its first ones and gives its last.
 
     That is rising order, which keeps ranges few. But where the hash has few values, the low slots
@@ -119,7 +118,7 @@ def _level_traffic(table: array[int], members: list[Member], loads: list[float])
             table[slot] = place
 
 
-def rebalance(before: SlotMap, members: Members, keys: Any, sizes: Any) -> Table:
+def rebalance(before: SlottedScheme, members: Members, keys: Any, sizes: Any) -> Table:
     wanted = _wanted_members(before, members)
     fair = _fair_slots(wanted, before.slots)
     places = {member.name: place for place, member in enumerate(wanted)}

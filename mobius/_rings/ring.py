@@ -1,16 +1,15 @@
-"""Ring and Rendezvous. The classes whose keys fall in numbered slots are in `_slots`."""
+"""Ring: the classic ring of weighted vnodes."""
 
-from __future__ import annotations
-
-from mobius import _hints as hints
+from mobius._keys.key import Key
 from mobius._native import bind_methods, probe
-from mobius._rings.base import Scheme, Tagged
-from mobius._rings.member import read_members
+from mobius._rings.base import OrderedScheme, TaggedScheme
+from mobius._rings.layouts import RingLayout
+from mobius._rings.member import Members, read_members
 
 DEFAULT_WEIGHT_MULTIPLIER = 100
 
 
-class Ring(Tagged):
+class Ring(OrderedScheme, TaggedScheme):
     """A ring of weighted vnodes: a key belongs to the first vnode clockwise from its position.
 
     members: names, Members, or a mapping from name to weight or Member.
@@ -26,10 +25,10 @@ class Ring(Tagged):
 
     def __init__(
         self,
-        members: hints.Members = (),
+        members: Members = (),
         *,
         weight_multiplier: int = 0,
-        layout: str = "xxh3",
+        layout: RingLayout = "xxh3",
         seed: int = 0,
         probes: int = 1,
         hash_tag: str | None = None,
@@ -61,26 +60,10 @@ class Ring(Tagged):
         """
         return self._points()
 
-    def _probes(self, key: hints.Key) -> list[int]:
+    def _probes(self, key: Key) -> list[int]:
         """Return each of the key's positions."""
         first = self.position(key)
         return [first, *(probe(first, number, self.seed) for number in range(1, self.probes))]
 
 
-class Rendezvous(Scheme):
-    """Highest-random-weight hashing: perfect balance and no table, but every member is asked.
-
-    members: names, Members, or a mapping from name to weight or Member.
-    layout: "xxh3", or "pymemcache" to match that client.
-    seed: gives another, unrelated placement.
-    """
-
-    __slots__ = ()
-    _family = "Rendezvous"
-
-    def __init__(self, members: hints.Members = (), *, layout: str = "xxh3", seed: int = 0) -> None:
-        self._set_up({"class": self._family, "layout": layout, "seed": seed}, read_members(members))
-
-
 bind_methods(Ring)
-bind_methods(Rendezvous)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from mobius import _hints as hints
-from mobius._plurals import counted
-from mobius._rings.base import Tagged
-from mobius._rings.member import Member
-from mobius._rings.slot_ring import Slotted, bind_slot_methods
-from mobius._util.numbers import whole_number
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
-MOST_SLOTS = 1 << 24
+from mobius._native import bind_methods
+from mobius._rings.base import SlottedScheme, TaggedScheme
+from mobius._rings.layouts import SlotMapLayout, layout_named
+from mobius._rings.member import Member, Members, Spec
+from mobius._rings.missing_methods import NO_FALLBACKS, HidesMissing, explain_missing
+from mobius._rings.rebalancing import rebalance
+from mobius._rings.slot_table import MOST_SLOTS, read_owners, read_ranges, runs_of, table_of
+from mobius._util.numbers import whole_number
+from mobius._util.text import counted
+
 _MOST_SLOTS_IN_REPR = 20
 
 
-class SlotMap(Slotted, Tagged):
+class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
     """A key goes to `owners[number % len(owners)]`, where the layout says what its number is.
 
     That is how `hash % n`, Kafka, Redis Cluster and memcached's clients place keys. Members come
@@ -30,33 +35,28 @@ class SlotMap(Slotted, Tagged):
 
     def __init__(
         self,
-        owners: hints.Iterable[str | Member],
+        owners: Iterable[str | Member],
         *,
-        layout: str = "xxh3",
+        layout: SlotMapLayout = "xxh3",
         seed: int = 0,
         hash_tag: str | None = None,
     ) -> None:
-        from mobius._rings.slot_table import read_owners
-
         options = {"class": self._family, "layout": layout, "seed": seed, "hash_tag": hash_tag}
         self._set_up(options, *read_owners(owners))
 
     @classmethod
     def from_ranges(
         cls,
-        ranges: hints.Mapping[hints.Any, hints.Iterable[tuple[int, int]]],
+        ranges: Mapping[Any, Iterable[tuple[int, int]]],
         *,
-        layout: str = "xxh3",
+        layout: SlotMapLayout = "xxh3",
         seed: int = 0,
         hash_tag: str | None = None,
-    ) -> hints.Self:
+    ) -> Self:
         """Make a map from the slots of each name or Member, as pairs (first, last), both included.
 
         Raise ValueError, which names the slot, for a gap or an overlap.
         """
-        from mobius._rings.layouts import layout_named
-        from mobius._rings.slot_table import read_ranges
-
         table = read_ranges(ranges, layout_named(cls._family, layout).fixed_slots)
         slot_map = cls.__new__(cls)
         options = {"class": cls._family, "layout": layout, "seed": seed, "hash_tag": hash_tag}
@@ -65,8 +65,6 @@ class SlotMap(Slotted, Tagged):
 
     def ranges(self) -> dict[str, list[tuple[int, int]]]:
         """Return each member's slots as rising pairs (first, last), both included."""
-        from mobius._rings.slot_table import runs_of
-
         ranges: dict[str, list[tuple[int, int]]] = {}
         first = 0
         for name, count in runs_of(self.copy()):
@@ -74,14 +72,12 @@ class SlotMap(Slotted, Tagged):
             first += count
         return ranges
 
-    def set_owners(self, owners: hints.Iterable[str | Member] | SlotMap) -> bool:
+    def set_owners(self, owners: Iterable[str | Member] | SlotMap) -> bool:
         """Change to this table in one atomic step. Return whether anything changed.
 
         A bare name that is there already keeps its weight and zone. `owners` may also be another
         SlotMap with the same options, such as one from `rebalanced`.
         """
-        from mobius._rings.slot_table import read_owners, table_of
-
         if not isinstance(owners, SlotMap):
             return self._set_members(*read_owners(owners))
         if owners._options() != self._options():
@@ -91,13 +87,11 @@ class SlotMap(Slotted, Tagged):
         records, table = table_of(owners.copy())
         return self._set_members(records, table.tobytes())
 
-    def split(self, parts: int) -> hints.Self:
+    def split(self, parts: int) -> Self:
         """Return a map with this table repeated: `parts` times the slots, and no key moves.
 
         Choose a prime, such as 1009, so that keys with a pattern still fill all the slots.
         """
-        from mobius._rings.slot_table import table_of
-
         before, rules = self.copy(), self._rules
         slots = whole_number(parts, "parts") * before.slots
         if rules.fixed_slots:
@@ -114,19 +108,15 @@ class SlotMap(Slotted, Tagged):
         records, table = table_of(before)
         return self._with_table(records, table.tobytes() * (slots // before.slots))
 
-    def rebalanced(
-        self, members: hints.Members, keys: hints.Any = None, *, sizes: hints.Any = None
-    ) -> hints.Self:
+    def rebalanced(self, members: Members, keys: Any = None, *, sizes: Any = None) -> Self:
         """Return a map in which each of `members` has its share, by moving the fewest slots.
 
         members: all the members afterwards. A bare name that is there keeps its weight and zone.
         keys, sizes: your traffic, as `analysis.balance` takes it, to level in place of the slots.
         """
-        from mobius._rings.rebalancing import rebalance
-
         return self._with_table(*rebalance(self.copy(), members, keys, sizes))
 
-    def _with_table(self, members: tuple[hints.Spec, ...], table: bytes) -> hints.Self:
+    def _with_table(self, members: tuple[Spec, ...], table: bytes) -> Self:
         slot_map = type(self).__new__(type(self))
         options = {name: value for name, value in self._options().items() if name != "slots"}
         slot_map._set_up(options, members, table)
@@ -143,4 +133,11 @@ class SlotMap(Slotted, Tagged):
         return f"{type(self).__name__}({owners}{self._chosen_options()})"
 
 
-bind_slot_methods(SlotMap)
+bind_methods(SlotMap)
+explain_missing(SlotMap, ["ordered", "replicas"], NO_FALLBACKS)
+explain_missing(
+    SlotMap,
+    ["add", "remove", "set_weight", "set_members"],
+    "its members come from its table of owners: make a new table with rebalanced(members), and "
+    "apply it with set_owners",
+)

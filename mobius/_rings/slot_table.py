@@ -14,18 +14,19 @@ from typing import Any
 from mobius._native import Placement, slot_ranks
 from mobius._rings.member import (
     Member,
+    Record,
+    Spec,
     check_collection,
     is_unordered,
     listed_member,
     member_from_record,
     name_in,
 )
-from mobius._rings.slot_map import MOST_SLOTS
-from mobius._types import Record, Spec
 from mobius._util.numbers import whole_number
 
 Table = tuple[tuple[Spec, ...], bytes]
 
+MOST_SLOTS = 1 << 24
 # A loop in C cannot be interrupted, so each gets only this many slots.
 _SLOTS_AT_ONCE = 1 << 16
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import struct
+import sys
+from array import array
+from collections.abc import Mapping
+from typing import Any
+
 from mobius._native import Placement, count_slots, slot_ranks
-from mobius._rings.layouts import Layout, layout_named
-from mobius._rings.member import make_record, member_from_record
+from mobius._rings.layouts import Layout, Options, layout_named
+from mobius._rings.member import Record, make_record, member_from_record
+from mobius._rings.slot_table import from_runs, runs_of
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
-
-    from mobius._types import Options, Record
-
-    Identity = tuple[Options, list[tuple[str, bytes, float, str | None]], bytes | None]
+Identity = tuple[Options, list[tuple[str, bytes, float, str | None]], bytes | None]
 
 NEWEST_FORMAT = 2
 
@@ -85,11 +87,6 @@ def _netstring(field: object) -> bytes:
 
 
 def fingerprint(scheme: Placement) -> str:
-    import hashlib
-    import struct
-    import sys
-    from array import array
-
     options, members, table = identity(scheme)
     parts = [_netstring(field) for field in ("mobius", *options.values())]
     pack = struct.Struct(">d").pack
@@ -130,16 +127,12 @@ def document(scheme: Placement) -> dict[str, Any]:
         "members": [_member_entry(record) for record in records],
     }
     if rules.has_given_table:
-        from mobius._rings.slot_table import runs_of
-
         places = {record[0]: place for place, record in enumerate(records)}
         stored["table"] = [[places[name], count] for name, count in runs_of(snapshot)]
     return {**stored, "fingerprint": fingerprint(snapshot)}
 
 
 def to_json(scheme: Placement) -> str:
-    import json
-
     return json.dumps(document(scheme))
 
 
@@ -157,8 +150,6 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_json(text: str | bytes) -> dict[str, Any]:
-    import json
-
     if not isinstance(text, (str, bytes, bytearray)):
         raise TypeError(
             f"a stored ring must be JSON as str or bytes, not {type(text).__name__}: "
@@ -211,8 +202,6 @@ def _read_member(number: int, entry: Any) -> Record:
 
 
 def _read_table(runs: list[Any], members: int, slots: int) -> bytes:
-    from mobius._rings.slot_table import from_runs
-
     for number, run in enumerate(runs, start=1):
         if not (type(run) is list and list(map(type, run)) == [int, int]):
             raise ValueError(f"run {number} of 'table' is not two integers")

@@ -1,12 +1,7 @@
 """Checks the numbers that callers pass."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-INFINITY = float("inf")
+import math
+from typing import Any
 
 
 def whole_number(number: Any, what: str, least: int = 1) -> int:
@@ -34,4 +29,4 @@ def real_number(number: Any, what: str) -> float:
     try:
         return float(number)
     except OverflowError:
-        return INFINITY
+        return math.inf

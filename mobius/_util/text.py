@@ -1,4 +1,4 @@
-"""Escapes, shortens and sorts names and keys for tables and pictures."""
+"""Counts, escapes, shortens and sorts names and keys for messages, tables and pictures."""
 
 import re
 import unicodedata
@@ -10,6 +10,10 @@ from itertools import groupby
 # Splits a name into words. A long word is split again, so that a short label can keep part of it.
 _WORD = re.compile(r"[\W_]?[^\W_]{1,12}|.")
 _NUMBER = re.compile(r"([0-9]+)")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def natural_order(name: str) -> tuple[list[tuple[int, str]], str]:

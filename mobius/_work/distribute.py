@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from mobius import _hints as hints
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsFloat
+
 from mobius import _native
+from mobius._keys.key import Key, KeyT
 from mobius._native import Ledger, bind_methods
-from mobius._rings.base import Scheme
+from mobius._rings.base import OrderedScheme
+from mobius._rings.member import Member
 from mobius._util.numbers import real_number, whole_number
 
 # No load or number of vnodes reaches this, so a larger factor or min_cap would do the same.
@@ -13,7 +17,7 @@ _NO_LIMIT = 2**63
 
 
 def _check_ring(ring: object) -> None:
-    if not (isinstance(ring, Scheme) and ring._rules.has_order):
+    if not isinstance(ring, OrderedScheme):
         raise TypeError(
             "sharing out work needs an order of fallbacks for each key: "
             f"use a Ring, SlotRing or Rendezvous, not {type(ring).__name__}"
@@ -45,7 +49,7 @@ class Balancer(Ledger):
 
     __slots__ = ("__weakref__", "_factor", "_min_cap", "_ring")
 
-    def __init__(self, ring: Scheme, factor: float = 1.25, *, min_cap: int = 0) -> None:
+    def __init__(self, ring: OrderedScheme, factor: float = 1.25, *, min_cap: int = 0) -> None:
         factor = _checked_factor(ring, factor)
         min_cap = whole_number(min_cap, "min_cap", least=0)
         self._set_up(ring, *_as_fraction(factor), min(min_cap, _NO_LIMIT))
@@ -54,7 +58,7 @@ class Balancer(Ledger):
         self._min_cap = min_cap
 
     @property
-    def ring(self) -> Scheme:
+    def ring(self) -> OrderedScheme:
         """The ring that it follows."""
         return self._ring
 
@@ -82,8 +86,8 @@ bind_methods(Balancer)
 
 
 def allocate(
-    ring: Scheme, keys: hints.Iterable[hints.KeyT], factor: float = 1.25
-) -> dict[str, list[hints.KeyT]]:
+    ring: OrderedScheme, keys: Iterable[KeyT], factor: float = 1.25
+) -> dict[str, list[KeyT]]:
     """Give each key to its owner, unless that has `factor` times its fair number, rounded up.
 
     This only caps the busiest member, and may leave others idle: to share out work, use
@@ -95,7 +99,7 @@ def allocate(
     return _native.allocate(ring, keys, checked)
 
 
-def _sizes_in_order(keys: list[hints.Any], sizes: hints.Any) -> list[hints.Any]:
+def _sizes_in_order(keys: list[Any], sizes: Any) -> list[Any]:
     if isinstance(sizes, (str, bytes, set, frozenset)) or not hasattr(sizes, "__iter__"):
         raise TypeError(
             "sizes must be a mapping by key, or numbers in the order of the keys, "
@@ -121,7 +125,7 @@ def _sizes_in_order(keys: list[hints.Any], sizes: hints.Any) -> list[hints.Any]:
         raise ValueError(f"sizes has no size for key {error}: give every key one") from None
 
 
-def _holdings(previous: hints.Any) -> tuple[tuple[str, hints.Iterable[hints.Key]], ...]:
+def _holdings(previous: Any) -> tuple[tuple[str, Iterable[Key]], ...]:
     if previous is None:
         return ()
     expected = "previous must map each member's name to its keys, as distribute's result does"
@@ -137,16 +141,14 @@ def _holdings(previous: hints.Any) -> tuple[tuple[str, hints.Iterable[hints.Key]
 
 
 def distribute(
-    ring: Scheme,
-    keys: hints.Iterable[hints.KeyT],
+    ring: OrderedScheme,
+    keys: Iterable[KeyT],
     *,
-    sizes: hints.Iterable[hints.SupportsFloat]
-    | hints.Mapping[hints.KeyT, hints.SupportsFloat]
-    | None = None,
+    sizes: Iterable[SupportsFloat] | Mapping[KeyT, SupportsFloat] | None = None,
     replicas: int = 1,
-    previous: hints.Mapping[str, hints.Iterable[hints.Key]] | None = None,
-    exclude: hints.Iterable[str] = (),
-) -> dict[str, list[hints.KeyT]]:
+    previous: Mapping[str, Iterable[Key]] | None = None,
+    exclude: Iterable[str | Member] = (),
+) -> dict[str, list[KeyT]]:
     """Share distinct keys out evenly by weight, and return each member's keys.
 
     With `sizes`, by position or as a mapping by key, it levels their sum instead of the count.

@@ -6,8 +6,8 @@ import math
 from typing import Any
 
 from mobius._keys.traffic import DEFAULT_SAMPLES, sample, traffic_of
-from mobius._plurals import counted
 from mobius._rings.base import Scheme
+from mobius._util.text import counted
 from mobius.analysis._fairness import Spread, fractions, ratios, spread
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._loads import Tally, tally

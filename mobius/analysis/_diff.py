@@ -10,8 +10,8 @@ from typing import Any
 from mobius import _native
 from mobius._keys.assignment import assignment_of
 from mobius._keys.traffic import DEFAULT_SAMPLES, Traffic, sample, traffic_of
-from mobius._plurals import counted
 from mobius._rings.base import Scheme
+from mobius._util.text import counted
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._formulas import Fractions, exact_transfers
 from mobius.analysis._loads import Tally, tally

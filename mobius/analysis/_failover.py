@@ -118,7 +118,7 @@ def _count_heirs_of_last(fleet: Fleet, traffic: Traffic) -> _Counts:
         found = tally(fleet, None, 1, traffic)
         return found.totals, found.before, nobody, nobody
     shorter = fleet.ring.copy()
-    shorter.remove(fleet.listed[-1])
+    shorter._remove(fleet.listed[-1])
     found = tally(fleet, Fleet(shorter), 1, traffic)
     heirs = found.transfers.with_target_inserted(fleet.names.index(fleet.listed[-1]))
     return found.totals, found.before, heirs, nobody

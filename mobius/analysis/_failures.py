@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from mobius._keys.traffic import DEFAULT_SAMPLES, traffic_of
-from mobius._plurals import counted
 from mobius._rings.base import Scheme
+from mobius._util.text import counted
 from mobius.analysis._failover import Failover, find_failover
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._result import (

@@ -10,10 +10,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from mobius import Member, Ring
-from mobius._plurals import counted
 from mobius._rings.base import Scheme
 from mobius._util.numbers import real_number, whole_number
 from mobius._util.progress import report
+from mobius._util.text import counted
 from mobius.analysis._fleet import MOST_VNODES, is_count, layout_caveat, planned_members
 from mobius.analysis._result import COUNT, Table
 from mobius.analysis._sweep import check_options, run_trials

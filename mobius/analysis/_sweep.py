@@ -10,9 +10,9 @@ from statistics import fmean
 from typing import Any
 
 from mobius import Member, Ring, _native
-from mobius._plurals import counted
 from mobius._util.numbers import whole_number
 from mobius._util.progress import report
+from mobius._util.text import counted
 from mobius.analysis import _theory
 from mobius.analysis._fairness import Spread, fractions, ratios, spread
 from mobius.analysis._fleet import MOST_VNODES, is_count, layout_caveat, planned_members

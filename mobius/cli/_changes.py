@@ -6,8 +6,8 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 
-from mobius import SlotMap
-from mobius._rings.base import Scheme
+from mobius import Jump, SlotMap
+from mobius._rings.base import OrderedScheme, Scheme
 from mobius.cli._doubts import check_sole_name
 from mobius.cli._files import write_file
 from mobius.cli._rings import (
@@ -108,10 +108,10 @@ def make_change(
         if options.split is not None:
             after = as_slot_map(after, "--split").split(options.split)
         steps = list(_memberships(after, options))
-        if not has_given_table(after):
+        if isinstance(after, OrderedScheme | Jump):
             for members in steps:
                 after.set_members(members)
-        else:
+        elif has_given_table(after):
             # Slots are shared out by count first. Traffic alone could give a newcomer one hot
             # slot, and so almost none of the keys that the log does not have.
             if steps:

@@ -15,7 +15,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mobius._keys.columns import usable_cpus
-from mobius._plurals import counted
+from mobius._util.text import counted
 from mobius.cli._cells import NOT_UTF8, SPACES, Sizes, read_key
 from mobius.cli._csv_layout import (
     BLOCK_SIZE,

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from mobius import _native
-from mobius._rings.base import Scheme
-from mobius._rings.slot_ring import Slotted
+from mobius._rings.base import Scheme, SlottedScheme
 from mobius.cli._input import open_input
 from mobius.cli._keys import has_sizes, is_table, read_texts
 from mobius.cli._lines import read_blocks
 from mobius.cli._output import check_fields, print_lines, print_records
-from mobius.cli._rings import check_members, check_order, make_ring
+from mobius.cli._rings import check_members, make_ring, with_order
 
 _MOST_NAMES_IN_BLOCK = 1 << 16
 
@@ -23,7 +23,7 @@ def _prepare(options: Namespace) -> Scheme:
     ring = make_ring(options)
     check_members(ring, "--exclude", options.exclude)
     if options.exclude:
-        check_order(ring, "--exclude")
+        with_order(ring, "--exclude")
     _native.route_lines(ring, "", options.exclude)  # fails now if no key could have an owner
     if not options.json:
         check_fields(ring, "member")
@@ -63,9 +63,12 @@ def get(options: Namespace) -> None:
                         sys.stdout.buffer.write(_native.route_lines(ring, lines, options.exclude))
                     sys.stdout.buffer.flush()
         return
+    get_many: Callable[[list[str]], list[str | None]] = ring.get_many
+    if options.exclude:
+        get_many = partial(with_order(ring, "--exclude").get_many, exclude=options.exclude)
     for keys in _batches(options):
         with _naming_the_key(ring, keys):
-            owners = zip(keys, ring.get_many(keys, exclude=options.exclude), strict=True)
+            owners = zip(keys, get_many(keys), strict=True)
         if options.json:
             # Quoting the two strings is several times faster than encoding a dict for each key.
             from json.encoder import encode_basestring_ascii as quote
@@ -76,8 +79,7 @@ def get(options: Namespace) -> None:
 
 
 def ordered(options: Namespace) -> None:
-    ring = _prepare(options)
-    check_order(ring, "ordered")
+    ring = with_order(_prepare(options), "ordered")
     look_up = ring.replicas if options.replicas else ring.ordered
     count = options.replicas or options.n or len(ring)
     # A line can name every member, so fewer keys make a block of output.
@@ -94,7 +96,7 @@ def ordered(options: Namespace) -> None:
 
 def slot(options: Namespace) -> None:
     ring = _prepare(options)
-    if not isinstance(ring, Slotted):
+    if not isinstance(ring, SlottedScheme):
         raise ValueError(f"a {ring._family} has no slots: use --scheme slot-ring, slot-map or jump")
     for keys in _batches(options):
         with _naming_the_key(ring, keys):

@@ -15,7 +15,7 @@ from mobius.cli._files import write_file
 from mobius.cli._input import stored_bytes
 from mobius.cli._keys import has_sizes, read_texts
 from mobius.cli._output import check_fields, print_lines, print_records
-from mobius.cli._rings import check_members, check_order, in_command_terms, make_ring
+from mobius.cli._rings import check_members, in_command_terms, make_ring, with_order
 
 FORMAT = 1
 _KIND = "plan"
@@ -125,8 +125,7 @@ def _print_holders(options: Namespace, keys: list[str], plan: Plan) -> None:
 
 
 def distribute(options: Namespace) -> None:
-    ring = make_ring(options)
-    check_order(ring, "distribute")
+    ring = with_order(make_ring(options), "distribute")
     check_members(ring, "--exclude", options.exclude)
     check_sole_task(options.arguments, options.listed_keys)
     previous = None

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from mobius import Member, SlotMap
-from mobius._rings.base import Scheme
+from mobius import Jump, Member, SlotMap
+from mobius._rings.base import OrderedScheme, Scheme
 from mobius._rings.classes import CLASSES, any_from_json
 from mobius._rings.layouts import Layout, all_layouts
-from mobius._rings.slot_map import MOST_SLOTS
+from mobius._rings.slot_table import MOST_SLOTS
 from mobius.cli._doubts import check_sole_name, check_words_after_lists
 from mobius.cli._input import stored_bytes
 from mobius.cli._values import Listed
@@ -73,12 +73,13 @@ def has_given_table(ring: Scheme) -> TypeGuard[SlotMap]:
     return ring._rules.has_given_table
 
 
-def check_order(ring: Scheme, what: str) -> None:
-    if not ring._rules.has_order:
+def with_order(ring: Scheme, what: str) -> OrderedScheme:
+    if not isinstance(ring, OrderedScheme):
         raise ValueError(
             f"{ring._family} has no order of fallbacks, and {what} needs one: "
             "use --scheme ring, slot-ring or rendezvous"
         )
+    return ring
 
 
 def numbered(numbers: range) -> Listed:
@@ -172,7 +173,7 @@ def set_zones(ring: Scheme, zones: list[tuple[str, list[str]]]) -> None:
             members[name] = Member(name, members[name].key, members[name].weight, zone)
     if has_given_table(ring):
         ring.set_owners([members[name] for name in ring.slot_owners()])
-    else:
+    elif isinstance(ring, OrderedScheme | Jump):
         ring.set_members(members)
 
 

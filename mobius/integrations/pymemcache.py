@@ -234,8 +234,9 @@ def _node_name(server: str | tuple[str, int]) -> str:
 
 
 def _build(layout: str, members: list[Member], options: dict[str, Any]) -> Ring | Rendezvous:
-    scheme = Rendezvous if layout == "pymemcache" else Ring
-    return scheme(members, layout=layout, **options)
+    scheme: Any = Rendezvous if layout == "pymemcache" else Ring
+    ring: Ring | Rendezvous = scheme(members, layout=layout, **options)
+    return ring
 
 
 # Under ASGI, Django makes a client for each request. Their hashers all share one table.

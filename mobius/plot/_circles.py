@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from mobius._types import Key
+from mobius._keys.key import Key
 
 # With more arcs than this, the circle is cut into equal slices that each show one sample.
 _MOST_ARCS = 2000

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mobius import analysis
-from mobius._plurals import counted
+from mobius._util.text import counted
 from mobius.analysis._result import percent
 from mobius.plot._colours import colours_of
 from mobius.plot._style import (

@@ -11,11 +11,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from mobius import EmptyRingError
-from mobius._plurals import counted
-from mobius._rings.base import Scheme
-from mobius._types import Key
+from mobius._keys.key import Key
+from mobius._rings.base import OrderedScheme, Scheme
 from mobius._util.numbers import whole_number
-from mobius._util.text import natural_order
+from mobius._util.text import counted, natural_order
 from mobius.analysis._result import percent
 from mobius.plot._circles import MOST_NUMBERED_SLOTS, Arc, VnodeCircle, slot_arcs
 from mobius.plot._colours import PALETTE, colours_of
@@ -197,7 +196,7 @@ def ring(ring: Scheme, key: Key | None = None, *, n: int = 3, ax: Axes | None = 
         raise EmptyRingError("there is nothing to draw: no member has a weight above 0")
     order: list[str] = []
     if key is not None:
-        order = ring.ordered(key, n) if rules.has_order else [ring.owner(key)]
+        order = ring.ordered(key, n) if isinstance(ring, OrderedScheme) else [ring.owner(key)]
 
     ax = axes(ax)
     named = list(shares)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from mobius._plurals import counted
+from mobius._util.text import counted
 from mobius.plot._style import FONT_SIZE, LONGEST_LABEL, grey, panel_size
 
 # In points. The margins hold the title, the legend and the horizontal axis.

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from mobius import analysis
-from mobius._plurals import counted
+from mobius._util.text import counted
 from mobius.plot._colours import PALETTE
 from mobius.plot._style import axes, check_type, grey
 

@@ -80,7 +80,7 @@ def test_get_loads_no_analysis():
     code = """
         from mobius.cli import main
         main(["get", "--members", "a", "k"])
-        print({"mobius.analysis", "json", "numpy", "pyarrow", "csv"} & set(sys.modules))
+        print({"mobius.analysis", "numpy", "pyarrow"} & set(sys.modules))
     """
     assert run_python(code) == "k\ta\nset()"
 

@@ -7,7 +7,8 @@ import pytest
 from sample_keys import string_dtype
 from support import make, peak_memory, run_python
 
-from mobius import _columns, _native
+from mobius import _native
+from mobius._keys import columns
 
 np = pytest.importorskip("numpy")
 ROWS = 600_001
@@ -110,7 +111,7 @@ def test_ctrl_c_stops_a_long_call_and_its_helper_threads(set_up, call, helpers):
 def test_limits_on_threads_in_the_environment(name, monkeypatch):
     for other in NO_LIMITS:
         monkeypatch.delenv(other, raising=False)
-    every_cpu = _columns.usable_cpus()
+    every_cpu = columns.usable_cpus()
     for setting, cpus in {
         "1": 1,
         " 1,4": 1,
@@ -119,7 +120,7 @@ def test_limits_on_threads_in_the_environment(name, monkeypatch):
         "default": every_cpu,
     }.items():
         monkeypatch.setenv(name, setting)
-        assert _columns.usable_cpus() == cpus
+        assert columns.usable_cpus() == cpus
 
 
 @pytest.mark.parametrize("call", ["assign", "get_many", "group"])

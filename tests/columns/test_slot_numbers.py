@@ -100,15 +100,32 @@ def test_it_is_a_sequence(slots):
         SlotNumbers()
 
 
-def test_numpy_and_arrow_share_its_memory(slots):
+def test_numpy_and_arrow_share_its_memory():
+    ring = SlotRing(["a", "b"])
+    slots, expected = ring.assign_slots(range(100)), [ring.slot(key) for key in range(100)]
     numbers, arrow = np.asarray(slots), pa.array(slots)
-    arrow.validate(full=True)
-    assert (arrow.type, arrow.to_pylist()) == (pa.int32(), SLOTS)
     assert (numbers.dtype, numbers.flags.writeable) == (np.int32, False)
-    assert numbers.tolist() == [-1 if slot is None else slot for slot in SLOTS]
+    assert numbers.tolist() == arrow.to_pylist() == expected
     assert arrow.buffers()[1].address == numbers.ctypes.data
     assert not np.shares_memory(np.array(slots), numbers)
+    assert np.asarray(slots[:0]).tolist() == []
+
+
+def test_arrow_keeps_the_nulls(slots):
+    arrow = pa.array(slots)
+    arrow.validate(full=True)
+    assert (arrow.type, arrow.to_pylist()) == (pa.int32(), SLOTS)
     assert pa.array(slots, pa.int64()).type == pa.int64()
+
+
+def test_numpy_is_refused_nulls_since_any_number_would_pass_for_an_index(slots):
+    frame = pytest.importorskip("pandas").DataFrame(index=range(len(slots)))
+    with pytest.raises(ValueError, match="to_pandas"):
+        np.asarray(slots)
+    with pytest.raises(ValueError, match="to_pandas"):
+        frame["slot"] = slots
+    frame["slot"] = slots.to_pandas()
+    assert frame.slot.isna().sum() == SLOTS.count(None)
 
 
 def test_pandas_and_polars_keep_the_nulls(slots):

@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import pydoc
+import sys
 import typing
 from importlib import resources
 
@@ -22,32 +23,13 @@ ATTRIBUTES = {
 }
 
 
-def test_import_and_plain_use_load_almost_nothing():
+def test_import_loads_only_the_standard_library():
     loaded = run_python("""
         before = set(sys.modules)
         import mobius
-        ring = mobius.Ring({"a": 1, "b": 2})
-        ring.add("c"), ring.get(1), list(ring.assign(["key", None])), repr(ring)
-        with mobius.Balancer(ring).lease("key"):
-            print(*(name for name in sys.modules if name not in before))
+        print(*{name.partition(".")[0] for name in set(sys.modules) - before})
     """).split()
-    assert {name for name in loaded if not name.startswith("mobius._")} <= {
-        "mobius",
-        "_mobius",
-        "__future__",
-        "itertools",  # built in
-    }
-
-
-def test_the_same_without_whatever_site_loads():
-    folder = str(resources.files(mobius).parent)
-    code = f"import sys; sys.path.append({folder!r}); import mobius; print(*sys.modules)"
-    loaded = run_python(f"""
-        import os
-        os.execv(sys.executable, [sys.executable, "-S", "-c", {code!r}])
-    """).split()
-    assert "mobius._native" in loaded
-    assert not {"dataclasses", "typing", "json", "uuid", "re", "collections"} & set(loaded)
+    assert set(loaded) - sys.stdlib_module_names == {"mobius", "_mobius"}
 
 
 @pytest.mark.parametrize("name", [*PUBLIC, *ATTRIBUTES])

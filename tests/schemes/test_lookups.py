@@ -355,17 +355,14 @@ def test_a_subclass_may_override_a_lookup():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda jump: jump.ordered("key"),
-        lambda jump: jump.replicas("key", 2),
         lambda jump: jump.get("key", exclude=["a"]),
         lambda jump: jump.get_many(["key"], exclude=["a"]),
         lambda jump: jump.remove("a"),
         lambda jump: jump.set_members(["a", "c"]),
         lambda jump: jump.set_members(["b", "a", "c"]),
-        lambda jump: jump.set_weight("a", 2),
-        lambda jump: jump.add("d", weight=0),
-        lambda jump: jump.add("d", "key"),
-        lambda jump: jump.add("d", zone="east"),
+        lambda jump: jump.add(Member("d", weight=0)),
+        lambda jump: jump.add(Member("d", "key")),
+        lambda jump: jump.add(Member("d", zone="east")),
     ],
 )
 def test_what_jump_lacks(call):

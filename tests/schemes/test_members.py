@@ -9,7 +9,7 @@ import weakref
 from collections import Counter
 
 import pytest
-from support import FOREIGN_RING_LAYOUTS, KEYS, every_kind, every_scheme, make, names
+from support import FOLLOW_LIST, FOREIGN_RING_LAYOUTS, KEYS, every_kind, every_scheme, make, names
 
 import mobius
 from mobius import DEFAULT_WEIGHT_MULTIPLIER, Jump, Member, Rendezvous, Ring
@@ -249,11 +249,11 @@ def test_set_members_keeps_what_a_bare_name_had():
 
 
 @every_scheme
-def test_a_ring_is_a_collection_of_sorted_names(kind):
+def test_a_ring_is_a_collection_of_names(kind):
     ring = make(kind, ["b", "é", "", "a"])
     snapshot, iterator = ring.members, iter(ring)
     ring.add("c")
-    assert list(iterator) == ["", "a", "b", "é"]
+    assert list(iterator) == (["b", "é", "", "a"] if kind in FOLLOW_LIST else ["", "a", "b", "é"])
     assert list(snapshot) == ["b", "é", "", "a"]
     assert len(ring) == 5
     assert [name in ring for name in ("c", "", "x", "\ud800", b"c", 1)] == [True] * 2 + [False] * 4

@@ -172,9 +172,9 @@ def test_members_change_only_with_the_table():
     table = SlotMap(["a", "b"])
     changes = [("add", "c"), ("remove", "a"), ("set_weight", "a", 2), ("set_members", ["a"])]
     for call, *arguments in changes:
-        with pytest.raises(ValueError, match="rebalanced"):
+        with pytest.raises(AttributeError, match="rebalanced"):
             getattr(table, call)(*arguments)
-    with pytest.raises(ValueError, match="no order"):
+    with pytest.raises(AttributeError, match="no order"):
         table.ordered("key")
 
 

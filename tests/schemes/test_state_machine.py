@@ -16,7 +16,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from support import FOREIGN_RING_LAYOUTS, KEYS, names
+from support import FOLLOW_LIST, FOREIGN_RING_LAYOUTS, KEYS, names
 
 from mobius import Balancer, EmptyRingError, Jump, Member, Rendezvous, Ring, SlotRing
 
@@ -203,7 +203,7 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def has_the_members(self):
         assert list(self.ring.members.items()) == list(self.members.items())
-        assert list(self.ring) == sorted(self.members)
+        assert list(self.ring) == (list if self.kind in FOLLOW_LIST else sorted)(self.members)
         assert len(self.ring) == len(self.members)
         assert self.balancer.loads == dict.fromkeys(self.members, 0) | self.leases
 

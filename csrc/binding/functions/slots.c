@@ -1,53 +1,10 @@
-/* What the classes with slots ask of C: a key's slot, and the table of owners. */
+/* Reads the table of owners of a class with slots. */
 #include "binding/convert/arguments.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
 #include "binding/runtime/parts.h"
 
 #include "core/ring/slots.h"
-
-static PyObject *slot_of_key(Placement *self, mb_bytes key) {
-    View view;
-    if (!open_view(self, &view)) {
-        return NULL;
-    }
-    uint32_t slot = 0;
-    const mb_status status = !view.ring->slots                    ? MB_NO_OWNER
-                             : !mb_ring_takes_key(view.ring, key) ? MB_NOT_AN_INTEGER
-                                                                  : MB_OK;
-    if (MB_LIKELY(status == MB_OK)) {
-        mb_ring_slots(view.ring, &key, 1, &slot);
-    }
-    close_view(&view);
-    return status_is_ok(self->state, status) ? PyLong_FromLong((long)slot) : NULL;
-}
-
-static PyObject *placement_slot(Placement *self, PyObject *const *args, Py_ssize_t count,
-                                PyObject *keywords) {
-    static const Signature signature = {"slot", 1, 1, {"key"}};
-    PyObject *given[MOST_PARAMETERS];
-    if (!parse_arguments(&signature, args, count, keywords, given)) {
-        return NULL;
-    }
-    mb_scratch scratch;
-    mb_bytes key;
-    PyObject *slot = read_one_key(self, given[0], &scratch, &key) ? slot_of_key(self, key) : NULL;
-    mb_scratch_clear(&scratch);
-    return slot;
-}
-
-/* Makes `slot` for one class, since the interpreter's fast call wants exactly its own type. */
-static PyObject *slot_method(PyObject *module, PyObject *subclass) {
-    static PyMethodDef method = {
-        "slot", AS_METHOD(placement_slot), METH_FASTCALL | METH_KEYWORDS,
-        "slot($self, /, key)\n--\n\nReturn the number, from 0, of the slot that the key falls in."};
-    const ModuleState *state = PyModule_GetState(module);
-    if (!PyType_Check(subclass) ||
-        !PyType_IsSubtype((PyTypeObject *)subclass, state->placement_type)) {
-        return PyErr_Format(PyExc_TypeError, "%R does not descend from Placement", subclass);
-    }
-    return PyDescr_NewMethod((PyTypeObject *)subclass, &method);
-}
 
 typedef PyObject *TableReader(const ModuleState *state, const View *pinned);
 
@@ -107,7 +64,6 @@ static PyObject *slot_ranks(PyObject *module, PyObject *args) {
 }
 
 static PyMethodDef functions[] = {
-    {"slot_method", slot_method, METH_O, NULL},
     {"count_slots", count_slots, METH_VARARGS, NULL},
     {"slot_owners", slot_owners, METH_VARARGS, NULL},
     {"slot_ranks", slot_ranks, METH_VARARGS, NULL},

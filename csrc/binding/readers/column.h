@@ -24,8 +24,8 @@ typedef struct Source {
     mb_part *parts;
 } Source;
 
-/* `reader` is what mobius._keys.columns chose, and outlives the source. The consumer gets no block yet,
- * but says how objects are spelt. False with an exception. */
+/* `reader` is what mobius._keys.columns chose, and outlives the source. The consumer gets no block
+ * yet, but says how objects are spelt. False with an exception. */
 bool open_source(const KeyConsumer *consumer, Source *source, PyObject *reader);
 void close_source(Source *source);
 

@@ -8,7 +8,7 @@
 typedef bool Part(PyObject *module, ModuleState *state);
 
 /* Under types/ */
-Part add_scheme_type, add_codes_type, add_balancer_types;
+Part add_scheme_types, add_codes_type, add_balancer_types;
 /* Under functions/ */
 Part add_layout_functions, add_slot_functions, add_jump_hash, add_column_functions,
     add_work_functions, add_load_functions, add_failover_functions, add_route_lines;

@@ -41,9 +41,10 @@ static inline ModuleState *state_of_type(PyTypeObject *type) {
     return module ? PyModule_GetState(module) : NULL;
 }
 
-/* A new reference to a type that is now in the module, or NULL with an exception. */
-static inline PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
-    PyTypeObject *type = (PyTypeObject *)PyType_FromModuleAndSpec(module, spec, NULL);
+/* A new reference to a type that is now in the module, or NULL with an exception. `base` may be
+ * NULL. */
+static inline PyTypeObject *add_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromModuleAndSpec(module, spec, (PyObject *)base);
     if (type && PyModule_AddType(module, type) < 0) {
         Py_CLEAR(type);
     }

@@ -153,7 +153,7 @@ static PyType_Spec ledger_spec = {
 };
 
 bool add_balancer_types(PyObject *module, ModuleState *state) {
-    state->ledger_type = add_type(module, &ledger_spec);
+    state->ledger_type = add_type(module, &ledger_spec, NULL);
     state->lease_type = state->ledger_type ? add_lease_type(module) : NULL;
     return state->lease_type != NULL;
 }

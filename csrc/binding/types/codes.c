@@ -222,6 +222,6 @@ static PyType_Spec codes_spec = {
 };
 
 bool add_codes_type(PyObject *module, ModuleState *state) {
-    state->codes_type = add_type(module, &codes_spec);
+    state->codes_type = add_type(module, &codes_spec, NULL);
     return state->codes_type != NULL;
 }

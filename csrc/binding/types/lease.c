@@ -115,4 +115,4 @@ static PyType_Spec lease_spec = {
     .slots = lease_slots,
 };
 
-PyTypeObject *add_lease_type(PyObject *module) { return add_type(module, &lease_spec); }
+PyTypeObject *add_lease_type(PyObject *module) { return add_type(module, &lease_spec, NULL); }

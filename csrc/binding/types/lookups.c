@@ -9,6 +9,7 @@
 #include "binding/types/methods.h"
 
 #include "core/ring/replicas.h"
+#include "core/ring/slots.h"
 
 enum { NEARBY_MEMBERS = 128 };
 
@@ -423,4 +424,34 @@ PyObject *placement_position(Placement *self, PyObject *const *args, Py_ssize_t 
     }
     mb_scratch_clear(&scratch);
     return number;
+}
+
+static PyObject *slot_of_key(Placement *self, mb_bytes key) {
+    View view;
+    if (!open_view(self, &view)) {
+        return NULL;
+    }
+    uint32_t slot = 0;
+    const mb_status status = !view.ring->slots                    ? MB_NO_OWNER
+                             : !mb_ring_takes_key(view.ring, key) ? MB_NOT_AN_INTEGER
+                                                                  : MB_OK;
+    if (MB_LIKELY(status == MB_OK)) {
+        mb_ring_slots(view.ring, &key, 1, &slot);
+    }
+    close_view(&view);
+    return status_is_ok(self->state, status) ? PyLong_FromLong((long)slot) : NULL;
+}
+
+PyObject *placement_slot(Placement *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    static const Signature signature = {"slot", 1, 1, {"key"}};
+    PyObject *given[MOST_PARAMETERS];
+    if (!parse_arguments(&signature, args, count, keywords, given)) {
+        return NULL;
+    }
+    mb_scratch scratch;
+    mb_bytes key;
+    PyObject *slot = read_one_key(self, given[0], &scratch, &key) ? slot_of_key(self, key) : NULL;
+    mb_scratch_clear(&scratch);
+    return slot;
 }

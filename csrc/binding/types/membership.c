@@ -1,6 +1,6 @@
-/* The calls that set a ring up or change it. mobius._rings.member has checked each member, which arrives
- * as its bare name, as (name, weight, zone) if the caller gave those beside the name, or as the
- * whole record (name, key, weight, zone). */
+/* The calls that set a ring up or change it. mobius._rings.member has checked each member, which
+ * arrives as its bare name, as (name, weight, zone) if the caller gave those beside the name, or as
+ * the whole record (name, key, weight, zone). */
 #include "binding/convert/arguments.h"
 #include "binding/convert/options.h"
 #include "binding/runtime/errors.h"

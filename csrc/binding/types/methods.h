@@ -10,7 +10,7 @@ typedef PyObject *Method(Placement *self, PyObject *argument);
 
 /* lookups.c */
 FastMethod placement_get, placement_owner, placement_ordered, placement_replicas,
-    placement_position;
+    placement_position, placement_slot;
 
 /* batches.c */
 FastMethod placement_get_many, placement_group;

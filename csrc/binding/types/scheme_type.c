@@ -1,4 +1,4 @@
-/* The C type that Ring and the other public classes descend from. */
+/* The C types that Ring and the other public classes descend from. */
 #include "binding/convert/arguments.h"
 #include "binding/runtime/parts.h"
 #include "binding/types/methods.h"
@@ -71,14 +71,26 @@ static PyObject *placement_size_of(Placement *self, PyObject *unused) {
 
 #define FAST (METH_FASTCALL | METH_KEYWORDS)
 
-static PyMethodDef methods[] = {
+#define GET_TEXT                                                                                   \
+    "Return the name of the member that owns the key, or None if nobody can.\n\n"                  \
+    "A key is a str, bytes, an integer or a UUID."
+#define OWNER_TEXT "Return what get does, but raise EmptyRingError where it would give None."
+#define GET_MANY_TEXT "Return what get gives for each key of an iterable, all from one membership."
+#define GROUP_TEXT                                                                                 \
+    "Return a dict from each owner to its keys: your own objects, in input order.\n\n"             \
+    "Raise EmptyRingError if a key has no owner."
+
+/* The first four are Placement's own functions, listed again to show `exclude`. */
+static PyMethodDef ordered_methods[] = {
     {"get", AS_METHOD(placement_get), FAST,
-     "get($self, /, key, *, exclude=())\n--\n\n"
-     "Return the name of the member that owns the key, or None if nobody can.\n\n"
-     "A key is a str, bytes, an integer or a UUID. `exclude` names members that are down."},
+     "get($self, /, key, *, exclude=())\n--\n\n" GET_TEXT
+     " `exclude` names members to skip, because they are down."},
     {"owner", AS_METHOD(placement_owner), FAST,
-     "owner($self, /, key, *, exclude=())\n--\n\n"
-     "Return what get does, but raise EmptyRingError where it would give None."},
+     "owner($self, /, key, *, exclude=())\n--\n\n" OWNER_TEXT},
+    {"get_many", AS_METHOD(placement_get_many), FAST,
+     "get_many($self, /, keys, *, exclude=())\n--\n\n" GET_MANY_TEXT},
+    {"group", AS_METHOD(placement_group), FAST,
+     "group($self, /, keys, *, exclude=())\n--\n\n" GROUP_TEXT},
     {"ordered", AS_METHOD(placement_ordered), FAST,
      "ordered($self, /, key, n=None, *, exclude=())\n--\n\n"
      "Return the members, or the first n, in the key's order of preference.\n\n"
@@ -87,15 +99,23 @@ static PyMethodDef methods[] = {
      "replicas($self, /, key, n, *, exclude=())\n--\n\n"
      "Return up to n members to hold copies of the key.\n\n"
      "The first is its owner, and no zone repeats before all are used."},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyMethodDef slotted_methods[] = {
+    {"slot", AS_METHOD(placement_slot), FAST,
+     "slot($self, /, key)\n--\n\nReturn the number, from 0, of the slot that the key falls in."},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyMethodDef methods[] = {
+    {"get", AS_METHOD(placement_get), FAST, "get($self, /, key)\n--\n\n" GET_TEXT},
+    {"owner", AS_METHOD(placement_owner), FAST, "owner($self, /, key)\n--\n\n" OWNER_TEXT},
+    {"get_many", AS_METHOD(placement_get_many), FAST,
+     "get_many($self, /, keys)\n--\n\n" GET_MANY_TEXT},
+    {"group", AS_METHOD(placement_group), FAST, "group($self, /, keys)\n--\n\n" GROUP_TEXT},
     {"position", AS_METHOD(placement_position), FAST,
      "position($self, /, key)\n--\n\nReturn the number that the layout hashes the key to."},
-    {"get_many", AS_METHOD(placement_get_many), FAST,
-     "get_many($self, /, keys, *, exclude=())\n--\n\n"
-     "Return what get gives for each key of an iterable, all from one membership."},
-    {"group", AS_METHOD(placement_group), FAST,
-     "group($self, /, keys, *, exclude=())\n--\n\n"
-     "Return a dict from each owner to its keys: your own objects, in input order.\n\n"
-     "Raises EmptyRingError if a key has no owner."},
     {"shares", AS_METHOD(placement_shares), METH_NOARGS,
      "shares($self, /)\n--\n\n"
      "Return the fraction of all keys that each member owns, computed and not sampled."},
@@ -134,7 +154,18 @@ static PyType_Spec placement_spec = {
     .slots = slots,
 };
 
-bool add_scheme_type(PyObject *module, ModuleState *state) {
-    state->placement_type = add_type(module, &placement_spec);
-    return state->placement_type != NULL;
+static bool add_subtype(PyObject *module, const ModuleState *state, const char *name,
+                        PyMethodDef *its_methods) {
+    PyType_Slot its_slots[] = {{Py_tp_methods, its_methods}, {0, NULL}};
+    PyType_Spec spec = {.name = name, .flags = placement_spec.flags, .slots = its_slots};
+    PyTypeObject *type = add_type(module, &spec, state->placement_type);
+    Py_XDECREF(type);
+    return type != NULL;
+}
+
+bool add_scheme_types(PyObject *module, ModuleState *state) {
+    state->placement_type = add_type(module, &placement_spec, NULL);
+    return state->placement_type &&
+           add_subtype(module, state, "_mobius.OrderedPlacement", ordered_methods) &&
+           add_subtype(module, state, "_mobius.SlottedPlacement", slotted_methods);
 }
