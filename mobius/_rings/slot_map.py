@@ -55,7 +55,8 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
     ) -> Self:
         """Make a map from the slots of each name or Member, as pairs (first, last), both included.
 
-        Raise ValueError, which names the slot, for a gap or an overlap.
+        One whose list is empty is a member that owns nothing yet. Raise ValueError, which names
+        the slot, for a gap or an overlap.
         """
         table = read_ranges(ranges, layout_named(cls._family, layout).fixed_slots)
         slot_map = cls.__new__(cls)
@@ -65,12 +66,13 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
 
     def ranges(self) -> dict[str, list[tuple[int, int]]]:
         """Return each member's slots as rising pairs (first, last), both included."""
+        now = self.copy()
         ranges: dict[str, list[tuple[int, int]]] = {}
         first = 0
-        for name, count in runs_of(self.copy()):
+        for name, count in runs_of(now):
             ranges.setdefault(name, []).append((first, first + count - 1))
             first += count
-        return ranges
+        return ranges | {name: [] for name in now.members if name not in ranges}
 
     def set_owners(self, owners: Iterable[str | Member] | SlotMap) -> bool:
         """Change to this table in one atomic step. Return whether anything changed.
@@ -125,12 +127,16 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
 
     def __repr__(self) -> str:
         now = self.copy()
-        if now.slots > _MOST_SLOTS_IN_REPR:
-            owners = f"<{now.slots:,} slots of {counted(len(now), 'member')}>"
-        else:
-            members = [now.members[name] for name in now.slot_owners()]
-            owners = repr([each.name if each == Member(each.name) else each for each in members])
-        return f"{type(self).__name__}({owners}{self._chosen_options()})"
+        name, options = type(self).__name__, self._chosen_options()
+        if max(now.slots, len(now)) > _MOST_SLOTS_IN_REPR:
+            return (
+                f"{name}(<{counted(now.slots, 'slot')} of {counted(len(now), 'member')}>{options})"
+            )
+        shown = {m.name: m.name if m == Member(m.name) else m for m in now.members.values()}
+        ranges = {shown[owner]: pairs for owner, pairs in now.ranges().items()}
+        if not all(ranges.values()):
+            return f"{name}.from_ranges({ranges!r}{options})"
+        return f"{name}({[shown[owner] for owner in now.slot_owners()]!r}{options})"
 
 
 bind_methods(SlotMap)

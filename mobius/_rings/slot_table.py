@@ -38,7 +38,7 @@ class _Places(dict[Any, int]):
         self._members: list[Spec] = []
         self._by_name: dict[str, int] = {}
 
-    def __missing__(self, owner: object) -> int:
+    def add(self, owner: object) -> int:
         spec = listed_member(owner)
         place = self._by_name.get(name_in(spec), len(self._members))
         self[owner] = self._by_name[name_in(spec)] = place
@@ -50,6 +50,8 @@ class _Places(dict[Any, int]):
                 raise ValueError(f"{member_from_record(earlier)!r} is given again as {owner!r}")
             self._members[place] = spec
         return place
+
+    __missing__ = add
 
     def members(self) -> tuple[Spec, ...]:
         weights = [1 if isinstance(spec, str) else spec[-2] for spec in self._members]
@@ -126,6 +128,8 @@ def read_ranges(ranges: Mapping[Any, Iterable[tuple[int, int]]], least_slots: in
         end, previous = last + 1, name
     if end < max(least_slots, 1):
         raise ValueError(f"slot {end} has no owner")
+    for owner in ranges:  # one with no slots is a member too, and comes after those that have some
+        places.add(owner)
     return places.members(), from_runs(runs)
 
 

@@ -17,7 +17,7 @@ from mobius._rings.slot_table import from_runs, runs_of
 
 Identity = tuple[Options, list[tuple[str, bytes, float, str | None]], bytes | None]
 
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
 
 _NONE = type(None)
 _DOCUMENT = {"format": (int,), "class": (str,), "options": (dict,), "members": (list,)}
@@ -29,7 +29,8 @@ _OPTIONS: dict[str, tuple[type, ...]] = {
     "probes": (int,),
     "hash_tag": (str, _NONE),
 }
-_OPTIONS_BY_FORMAT = {1: _OPTIONS, 2: {**_OPTIONS, "slots": (int,)}}
+_OPTIONS_WITH_SLOTS = {**_OPTIONS, "slots": (int,)}
+_OPTIONS_BY_FORMAT = {1: _OPTIONS, 2: _OPTIONS_WITH_SLOTS, 3: _OPTIONS_WITH_SLOTS}
 _MEMBER = {"name": (str,), "weight": (int, float)}
 _MEMBER_EXTRAS = {"key": (str,), "key_hex": (str,), "zone": (str,)}
 _JSON_NAMES = {
@@ -47,8 +48,10 @@ def _rules_of(options: Options) -> Layout:
     return layout_named(options["class"], options["layout"])
 
 
-def _format_of(rules: Layout) -> int:
+def _format_of(rules: Layout, has_empty_member: bool = False) -> int:
     """Return the lowest version that holds it, so that older releases read all that they know."""
+    if rules.has_given_table and has_empty_member:
+        return 3
     return 2 if rules.has_slot_table else 1
 
 
@@ -129,6 +132,7 @@ def document(scheme: Placement) -> dict[str, Any]:
     if rules.has_given_table:
         places = {record[0]: place for place, record in enumerate(records)}
         stored["table"] = [[places[name], count] for name, count in runs_of(snapshot)]
+        stored["format"] = _format_of(rules, len(dict(stored["table"])) < len(records))
     return {**stored, "fingerprint": fingerprint(snapshot)}
 
 
@@ -201,7 +205,7 @@ def _read_member(number: int, entry: Any) -> Record:
     return make_record(entry["name"], key, entry["weight"], entry.get("zone"))
 
 
-def _read_table(runs: list[Any], members: int, slots: int) -> bytes:
+def _read_table(runs: list[Any], members: int, slots: int, version: int) -> bytes:
     for number, run in enumerate(runs, start=1):
         if not (type(run) is list and list(map(type, run)) == [int, int]):
             raise ValueError(f"run {number} of 'table' is not two integers")
@@ -209,8 +213,8 @@ def _read_table(runs: list[Any], members: int, slots: int) -> bytes:
             raise ValueError(f"run {number} of 'table' needs a member's index and a count from 1")
     if sum(count for _, count in runs) != slots:
         raise ValueError("the counts in 'table' do not add up to 'slots'")
-    if len({place for place, _ in runs}) < members:
-        raise ValueError("a member has no slot in 'table'")
+    if version < 3 and len({place for place, _ in runs}) < members:
+        raise ValueError("a member has no slot in 'table', which needs format version 3")
     return from_runs(runs)
 
 
@@ -225,7 +229,7 @@ def _build(stored: dict[str, Any]) -> Placement:
         raise ValueError("'seed' must be decimal digits")
     options = {**stored["options"], "class": stored["class"], "seed": int(seed)}
     rules = _rules_of(options)
-    if version != _format_of(rules):
+    if version not in (_format_of(rules), _format_of(rules, has_empty_member=True)):
         raise ValueError(f"a {rules.family} has format version {_format_of(rules)}, not {version}")
     if rules.has_given_table != ("table" in stored):
         problem = "no field" if rules.has_given_table else "an unknown field"
@@ -233,7 +237,7 @@ def _build(stored: dict[str, Any]) -> Placement:
     members = tuple([_read_member(*entry) for entry in enumerate(stored["members"], start=1)])
     table = None
     if rules.has_given_table:
-        table = _read_table(stored["table"], len(members), options.pop("slots"))
+        table = _read_table(stored["table"], len(members), options.pop("slots"), version)
     built = Placement()
     built._set_up(options, members, table, True)  # as stored, so small weights are not refused
     if "fingerprint" in stored and stored["fingerprint"] != fingerprint(built):

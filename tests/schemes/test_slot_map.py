@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import pickle
 import random
 import uuid
 import zlib
@@ -13,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import KEYS, names
 
-from mobius import Jump, Member, Ring, SlotMap, SlotRing, jump_hash
+from mobius import Jump, Member, Ring, SlotMap, SlotRing, analysis, jump_hash
 
 LAYOUTS = ["xxh3", "crc32", "md5", "kafka", "redis-cluster"]
 LAYOUTS += ["python-memcached", "libmemcached", "twemproxy"]
@@ -103,6 +104,26 @@ def test_members_come_from_the_table():
     assert (table.slots, len(table)) == (5, 3)
     assert table.split(3).members == table.members
     assert repr(table.split(5)) == "SlotMap(<25 slots of 3 members>)"
+
+
+def test_a_master_with_no_slots_is_a_member():
+    ranges = {"a": [(0, 8191)], "b": [(8192, 16383)], "c": []}
+    cluster = SlotMap.from_ranges(ranges, layout="redis-cluster")
+    other = SlotMap(["x"] * 16384, layout="redis-cluster")
+    other.set_owners(cluster)
+    stored = SlotMap.from_json(cluster.to_json()), pickle.loads(pickle.dumps(cluster))
+    for table in (cluster, other, *stored):
+        assert table.ranges() == ranges
+        assert table.shares() == {"a": 0.5, "b": 0.5, "c": 0}
+        assert analysis.balance(table).peak == 1.5
+    assert len(cluster.rebalanced(list(cluster)).ranges()["c"]) == 2
+
+
+def test_a_member_with_no_slots_survives_split_replace_and_repr():
+    table = SlotMap.from_ranges({Member("c", weight=2): iter([]), "a": [(0, 0)]})
+    table.replace("c", "d")
+    assert table.split(2).ranges() == {"a": [(0, 1)], "d": []}
+    assert repr(table) == "SlotMap.from_ranges({'a': [(0, 0)], Member('d', weight=2): []})"
 
 
 def test_shares_allow_for_a_hash_with_few_values():

@@ -25,6 +25,7 @@ SAMPLES = {
     "jump": Jump(["c", "a", "b"], seed=7),
     "slot-ring": SlotRing(MEMBERS, slots=2**10, seed=7, hash_tag="{}"),
     "slot-map": SlotMap([*MEMBERS, "a", "a", "d"], layout="kafka"),
+    "slot-map-empty-member": SlotMap.from_ranges({"c": [], "a": [(0, 1)], "b": [(2, 4)]}),
 }
 OWNERS = json.loads((FOLDER / "owners.json").read_text("utf-8"))
 STORED = SAMPLES["ring"].to_json()
@@ -174,7 +175,7 @@ def test_json_as_people_save_it():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 3, "more": 1', "version 3.*upgrade"),
+        ('"format": 1', '"format": 4, "more": 1', "version 4.*upgrade"),
         ('"format": 1', '"format": 2', "no field 'slots'"),
         ('"format": 1', '"format": 1, "table": []', "unknown field 'table'"),
         ('"format": 1', '"format": 0', "no format version 0"),
@@ -250,6 +251,13 @@ def test_too_many_stored_slots_are_refused_before_any_is_made(slots):
 @every_kind
 def test_only_slot_tables_need_the_second_format(kind):
     assert json.loads(make(kind).to_json())["format"] == 1 + kind.startswith("slot")
+
+
+def test_only_a_member_with_no_slot_needs_the_third_format():
+    table = SAMPLES["slot-map-empty-member"]
+    assert json.loads(table.to_json())["format"] == 3
+    assert json.loads(table.rebalanced(["a", "b", "c"]).to_json())["format"] == 2
+    assert table.fingerprint() != SlotMap(table.slot_owners()).fingerprint()
 
 
 def test_a_stored_fleet_that_the_constructor_would_refuse_still_opens():
