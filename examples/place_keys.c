@@ -13,12 +13,13 @@
 
 /* Reads NAME or NAME=WEIGHT. The core refuses the negative weight that stands for a bad number. */
 static mb_entry read_member(const char *text) {
-    mb_entry member = {.name = {(const uint8_t *)text, strcspn(text, "=")}, .weight = 1};
+    mb_entry member = {.name = {(const uint8_t *)text, strcspn(text, "=")}};
     const char *equals = strchr(text, '=');
     if (equals) {
         char *end;
         const double weight = strtod(equals + 1, &end);
         member.weight = end == equals + 1 || *end ? -1 : weight;
+        member.drained = member.weight == 0;
     }
     return member;
 }
@@ -66,10 +67,9 @@ int main(int count, char **arguments) {
     }
     mb_close(ring);
 
-    if (status == MB_BAD_SETTINGS) {
-        fprintf(stderr, "place_keys: %s\n", reason.text);
-    } else if (status != MB_OK) {
-        fprintf(stderr, "place_keys: error %d: see mb_status in core/mobius.h\n", (int)status);
+    if (status != MB_OK) {
+        fprintf(stderr, "place_keys: %s\n",
+                status == MB_BAD_SETTINGS ? reason.text : mb_status_text(status));
     }
     return status == MB_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,6 +10,64 @@
 #include "core/util/logarithm.h"
 #include "core/util/reader_lock.h"
 
+const char *mb_status_text(mb_status status) {
+    switch (status) {
+    case MB_OK:
+        return "no error";
+    case MB_NO_MEMORY:
+        return "out of memory";
+    case MB_INTERRUPTED:
+        return "the call was interrupted";
+    case MB_BAD_SETTINGS:
+        return "a setting is wrong";
+    case MB_TOO_MANY_VNODES:
+        return "the ring would have more than the limit of 2^26 vnodes";
+    case MB_TOO_MANY_MEMBERS:
+        return "there can be at most 2^26 members";
+    case MB_BAD_WEIGHT:
+        return "a weight must be finite and 0 or more";
+    case MB_WEIGHT_TOO_LARGE:
+        return "a weight is past the layout's limit";
+    case MB_WEIGHTS_TOO_SMALL:
+        return "every weight is too small for the members to get their shares";
+    case MB_FRACTIONAL_WEIGHT:
+        return "weights must be whole numbers in this layout";
+    case MB_NO_WEIGHTS:
+        return "this layout has no weights";
+    case MB_NO_KEYS_OR_ZONES:
+        return "a member of a Jump cannot have a placement key or a zone";
+    case MB_NOT_AT_END:
+        return "a Jump grows and shrinks only at its end";
+    case MB_FIXED_MEMBERS:
+        return "a SlotMap's members come from its table of owners";
+    case MB_BAD_TABLE:
+        return "the table has the wrong number of slots, or an owner that is not a member";
+    case MB_REPEATED_NAME:
+        return "a member is given twice";
+    case MB_NAME_TAKEN:
+        return "the new name is a member already";
+    case MB_NAME_BORROWED:
+        return "a member is placed by its name, which is another member's placement key";
+    case MB_UNKNOWN_MEMBER:
+        return "there is no such member";
+    case MB_NO_OWNER:
+        return "no member can own the key";
+    case MB_NO_ORDER:
+        return "a SlotMap or Jump has no order of fallbacks";
+    case MB_NO_LEASE:
+        return "the member has no lease to release";
+    case MB_NOT_AN_INTEGER:
+        return "layout 'integer' takes only integers and their decimal text";
+    case MB_BAD_CODE_POINT:
+        return "a key has a lone surrogate, or a number past U+10FFFF";
+    case MB_UNSUPPORTED_COLUMN:
+        return "the column must hold strings, bytes, integers or UUIDs";
+    case MB_DAMAGED_COLUMN:
+        return "the column is damaged";
+    }
+    return "unknown status";
+}
+
 static void prepare_tables_once(void) {
     static mb_latch latch;
     static atomic_bool done;
@@ -47,21 +105,14 @@ void mb_close(mb_ring *ring) { mb_ring_release(ring); }
 /* An empty text may come with no address, which memcpy and memchr do not take. */
 static mb_bytes addressed(mb_bytes text) { return text.data ? text : MB_TEXT(""); }
 
-static mb_spec spec_of(const mb_ring *ring, const mb_entry *member) {
-    mb_spec spec = {.name = addressed(member->name),
-                    .weight = member->weight,
-                    .zone = {member->zone.data, member->zone.data ? member->zone.size : 0}};
-    const uint32_t id = mb_roster_find(&ring->roster, spec.name);
-    if (member->key.data) {
-        spec.key = member->key;
-        spec.key_kind = MB_KEY_BYTES;
-    } else if (id != MB_NOBODY) {
-        spec.key = ring->roster.seats[id].member->spec.key;
-        spec.key_kind = ring->roster.seats[id].member->spec.key_kind;
-    } else {
-        spec.given = MB_GIVEN_WEIGHT; /* so that the ring may choose a free key for it */
-    }
-    return spec;
+static mb_spec spec_of(const mb_entry *member) {
+    const double weight = member->weight == 0 ? 1 : member->weight;
+    return (mb_spec){.name = addressed(member->name),
+                     .key = {member->key.data, member->key.data ? member->key.size : 0},
+                     .zone = {member->zone.data, member->zone.data ? member->zone.size : 0},
+                     .weight = member->drained ? 0 : weight,
+                     .key_kind = member->key.data ? MB_KEY_BYTES : MB_KEY_NONE,
+                     .unsaid = member->key.data ? 0 : MB_UNSAID_KEY};
 }
 
 static mb_status finish(mb_ring **ring, mb_edit *edit, mb_status status) {
@@ -72,7 +123,7 @@ static mb_status finish(mb_ring **ring, mb_edit *edit, mb_status status) {
 
 mb_status mb_add(mb_ring **ring, const mb_entry *member) {
     mb_edit edit = {.ring = *ring};
-    const mb_spec spec = spec_of(*ring, member);
+    const mb_spec spec = spec_of(member);
     return finish(ring, &edit, mb_edit_add(&edit, &spec));
 }
 
@@ -94,17 +145,17 @@ mb_status mb_replace(mb_ring **ring, mb_bytes old, mb_bytes successor) {
 }
 
 /* For mb_free, or NULL without memory. */
-static mb_spec *specs_of(const mb_ring *ring, const mb_entry *members, size_t count) {
+static mb_spec *specs_of(const mb_entry *members, size_t count) {
     mb_spec *specs = mb_allocate(count, sizeof *specs);
     for (size_t i = 0; specs && i < count; i++) {
-        specs[i] = spec_of(ring, &members[i]);
+        specs[i] = spec_of(&members[i]);
     }
     return specs;
 }
 
 mb_status mb_set_members(mb_ring **ring, const mb_entry *members, size_t count) {
     mb_edit edit = {.ring = *ring};
-    mb_spec *specs = specs_of(*ring, members, count);
+    mb_spec *specs = specs_of(members, count);
     const mb_status status = specs ? mb_edit_set_members(&edit, specs, count) : MB_NO_MEMORY;
     mb_free(specs);
     return finish(ring, &edit, status);
@@ -113,7 +164,7 @@ mb_status mb_set_members(mb_ring **ring, const mb_entry *members, size_t count) 
 mb_status mb_set_owners(mb_ring **ring, const mb_entry *members, size_t count,
                         const uint32_t *owners, size_t slots) {
     mb_edit edit = {.ring = *ring};
-    mb_spec *specs = specs_of(*ring, members, count);
+    mb_spec *specs = specs_of(members, count);
     const mb_status status =
         specs ? mb_edit_set_owners(&edit, specs, count, owners, slots) : MB_NO_MEMORY;
     mb_free(specs);

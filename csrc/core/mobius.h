@@ -12,6 +12,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #if defined(__GNUC__)
 #define MB_CHECKED __attribute__((warn_unused_result))
 #else
@@ -38,6 +42,7 @@ typedef enum {
     MB_BAD_TABLE,
     MB_REPEATED_NAME,
     MB_NAME_TAKEN,
+    MB_NAME_BORROWED,
     MB_UNKNOWN_MEMBER,
     /* Asking */
     MB_NO_OWNER,
@@ -48,6 +53,9 @@ typedef enum {
     MB_UNSUPPORTED_COLUMN,
     MB_DAMAGED_COLUMN,
 } mb_status;
+
+/* What a status means, as a phrase that is never freed. */
+const char *mb_status_text(mb_status status);
 
 /* Borrowed bytes. Text is UTF-8, and an integer key is its decimal text. */
 typedef struct {
@@ -81,16 +89,18 @@ mb_ring *mb_copy(const mb_ring *ring);
 /* Takes NULL. */
 void mb_close(mb_ring *ring);
 
-/* A member. The ring copies the bytes.
+/* A member. A field left at zero takes its default. The ring copies the bytes.
  *
- * If no placement key is given, a member keeps the one that it has, and a newcomer is placed by its
- * name. In the xxh3 layouts, if that is another member's key, as it is after mb_replace, the
- * newcomer gets the first free key of "name#2", "name#3" and so on. */
+ * If no placement key is given, a member keeps the one that it has, even after mb_set_members has
+ * dropped it for a while, and a newcomer is placed by its name. In the xxh3 layouts, if that is
+ * another member's key, as it is after mb_replace, the newcomer gets the first free key of
+ * "name#2", "name#3" and so on. */
 typedef struct {
     mb_bytes name;
-    double weight; /* 1 is usual, and 0 owns nothing */
+    double weight; /* 1 by default */
     mb_bytes key;  /* the placement key, or `data` is NULL */
     mb_bytes zone; /* if `data` is NULL, the member is a zone of its own */
+    bool drained;  /* gives it the weight 0, so that it owns nothing */
 } mb_entry;
 
 /* Each change does what the Python method of that name does, and may replace `*ring`. One that
@@ -109,5 +119,9 @@ MB_CHECKED mb_status mb_get(const mb_ring *ring, mb_bytes key, mb_bytes *owner);
 /* `*count` is the room in `names`, and afterwards the number written. */
 MB_CHECKED mb_status mb_ordered(const mb_ring *ring, mb_bytes key, mb_bytes *names, size_t *count);
 MB_CHECKED mb_status mb_replicas(const mb_ring *ring, mb_bytes key, mb_bytes *names, size_t *count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

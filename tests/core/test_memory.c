@@ -1,4 +1,4 @@
-/* Fails each allocation of each query in turn. play_changes.c does so for changes. */
+/* Fails each allocation of each query in turn. play_changes.c does so for most changes. */
 #include "core/columns/arrow.h"
 #include "core/columns/lines.h"
 #include "core/ring/replicas.h"
@@ -98,7 +98,41 @@ static void queries_on_a_large_ring_survive(void) {
     try_every_query(options, MANY_MEMBERS);
 }
 
+static void set_members_failing_each_allocation(mb_ring **ring, const mb_entry *members,
+                                                size_t count) {
+    const uint64_t before = digest_of(*ring);
+    for (long index = 0;; index++) {
+        fail_allocation(index);
+        const mb_status status = mb_set_members(ring, members, count);
+        if (!allocation_failed()) {
+            CHECK(status == MB_OK);
+            return;
+        }
+        CHECK(status == MB_NO_MEMORY && digest_of(*ring) == before);
+    }
+}
+
+static bool has_key(const mb_ring *ring, const char *name, const char *key) {
+    const uint32_t id = mb_roster_find(&ring->roster, text_of(name));
+    return id != MB_NOBODY && mb_bytes_equal(ring->roster.seats[id].member->spec.key, text_of(key));
+}
+
+static void absent_members_and_chosen_keys_survive(void) {
+    const mb_entry first[] = {{.name = MB_TEXT("b")}, {.name = MB_TEXT("d"), .key = MB_TEXT("a")}};
+    const mb_entry later[] = {
+        {.name = MB_TEXT("b")}, {.name = MB_TEXT("a")}, {.name = MB_TEXT("d")}};
+    mb_ring *ring;
+    CHECK(mb_open(NULL, &ring, NULL) == MB_OK);
+    set_members_failing_each_allocation(&ring, first, 2);
+    for (size_t count = 0; count <= 3; count++) {
+        set_members_failing_each_allocation(&ring, later, count);
+    }
+    CHECK(has_key(ring, "a", "a#2") && has_key(ring, "d", "a"));
+    mb_close(ring);
+}
+
 void memory_tests(void) {
+    RUN(absent_members_and_chosen_keys_survive);
     RUN(queries_on_each_scheme_survive);
     RUN(queries_on_a_large_ring_survive);
 }

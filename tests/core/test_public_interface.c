@@ -113,6 +113,45 @@ static void a_replaced_name_comes_back_with_a_key_of_its_own(void) {
     }
 }
 
+static void a_zeroed_entry_has_weight_1(void) {
+    mb_entry members[] = {{.name = MB_TEXT("a")}, {.name = MB_TEXT("b")}, {.name = MB_TEXT("c")}};
+    mb_ring *spelt_out = open_with_members((mb_settings){0});
+    mb_ring *zeroed;
+    CHECK(mb_open(NULL, &zeroed, NULL) == MB_OK);
+    CHECK(mb_set_members(&zeroed, members, 3) == MB_OK);
+    CHECK(keys_placed_apart(zeroed, spelt_out) == 0);
+
+    members[1].drained = true;
+    CHECK(mb_set_members(&zeroed, members, 3) == MB_OK);
+    CHECK(keys_placed_apart(zeroed, spelt_out) > 0);
+    CHECK(mb_set_weight(&spelt_out, MB_TEXT("b"), 0) == MB_OK);
+    CHECK(keys_placed_apart(zeroed, spelt_out) == 0);
+    mb_close(zeroed);
+    mb_close(spelt_out);
+}
+
+static void a_dropped_member_comes_back_with_its_key(void) {
+    const mb_entry members[] = {
+        {.name = MB_TEXT("b")}, {.name = MB_TEXT("c")}, {.name = MB_TEXT("d")}};
+    mb_ring *ring = open_with_members((mb_settings){0});
+    CHECK(mb_replace(&ring, MB_TEXT("a"), MB_TEXT("d")) == MB_OK);
+    mb_ring *unaware = mb_copy(ring);
+    CHECK(mb_set_members(&ring, members, 2) == MB_OK);
+    CHECK(mb_set_members(&ring, members, 3) == MB_OK);
+    CHECK(keys_placed_apart(ring, unaware) == 0);
+    mb_close(ring);
+    mb_close(unaware);
+}
+
+static void each_status_has_its_own_text(void) {
+    for (int status = MB_OK; status <= MB_DAMAGED_COLUMN; status++) {
+        for (int other = MB_OK; other < status; other++) {
+            CHECK(strcmp(mb_status_text((mb_status)status), mb_status_text((mb_status)other)) != 0);
+        }
+    }
+    CHECK(strstr(mb_status_text(MB_NO_MEMORY), "memory"));
+}
+
 static void an_empty_ring_has_no_owner(void) {
     mb_ring *ring;
     mb_bytes owner;
@@ -128,5 +167,8 @@ void public_interface_tests(void) {
     RUN(zeroed_settings_give_the_defaults);
     RUN(a_copy_does_not_see_changes);
     RUN(a_replaced_name_comes_back_with_a_key_of_its_own);
+    RUN(a_zeroed_entry_has_weight_1);
+    RUN(a_dropped_member_comes_back_with_its_key);
+    RUN(each_status_has_its_own_text);
     RUN(an_empty_ring_has_no_owner);
 }

@@ -21,13 +21,27 @@ LAYOUTS = [layout for layout in all_layouts() if layout.family != "SlotMap"]
 
 
 @pytest.fixture(scope="module")
-def place_keys(tmp_path_factory):
+def build(tmp_path_factory):
+    """Return a function that links a program to the core, which is compiled once."""
     if not shutil.which("cc") or not (XXHASH / "xxhash.h").exists():
         pytest.skip("needs a C compiler and xxhash.h")
-    program = tmp_path_factory.mktemp("example") / "place_keys"
-    sources = [ROOT / "examples/place_keys.c", *ROOT.glob("csrc/core/**/*.c")]
+    folder = tmp_path_factory.mktemp("example")
     flags = ["-ffp-contract=off", f"-I{ROOT / 'csrc'}", f"-I{XXHASH}"]
-    subprocess.run(["cc", *flags, *sources, "-lm", "-o", program], check=True)
+    core = folder / "core.o"
+    subprocess.run(["cc", *flags, "-r", *ROOT.glob("csrc/core/**/*.c"), "-o", core], check=True)
+
+    def link(compiler, source, *more_flags):
+        program = folder / source.stem
+        command = [compiler, *flags, *more_flags, source, core, "-lm", "-o", program]
+        subprocess.run(command, check=True)
+        return program
+
+    return link
+
+
+@pytest.fixture(scope="module")
+def place_keys(build):
+    program = build("cc", ROOT / "examples/place_keys.c")
 
     def run(*arguments, keys=("key",)):
         lines = "".join(f"{key}\n" for key in keys)
@@ -49,19 +63,42 @@ def test_the_owners_are_the_same(place_keys, layout):
 
 @pytest.mark.parametrize("layout", ["xxh3", "nginx", "twemproxy"])
 def test_weights(place_keys, layout):
-    owners = mobius.Ring({"a": 1, "b": 5, "c": 2}, layout=layout).get_many(TEXTS)
-    done = place_keys("Ring", layout, "a", "b=5", "c=2", keys=TEXTS)
+    owners = mobius.Ring({"a": 1, "b": 5, "c": 2, "d": 0}, layout=layout).get_many(TEXTS)
+    done = place_keys("Ring", layout, "a", "b=5", "c=2", "d=0", keys=TEXTS)
     assert [line.split("\t")[1] for line in done.stdout.splitlines()] == owners
 
 
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
-    [("Ring", "usage"), ("Ring ngnix a", "no layout 'ngnix'"), ("Ring xxh3 a=heavy", "error")],
+    [
+        ("Ring", "usage"),
+        ("Ring ngnix a", "no layout 'ngnix'"),
+        ("Ring xxh3 a=heavy", "a weight must"),
+    ],
 )
 def test_mistakes_are_reported(place_keys, arguments, complaint):
     done = place_keys(*arguments.split())
     assert (done.returncode, done.stdout) == (1, "")
     assert complaint in done.stderr
+
+
+def test_the_core_links_from_cpp(build, tmp_path):
+    if not shutil.which("c++"):
+        pytest.skip("needs a C++ compiler")
+    source = tmp_path / "empty.cpp"
+    source.write_text("""
+        #include <cstdio>
+        #include "core/mobius.h"
+        int main() {
+            mb_ring *ring;
+            mb_bytes owner;
+            if (mb_open(nullptr, &ring, nullptr) != MB_OK) return 1;
+            std::puts(mb_status_text(mb_get(ring, mb_bytes{}, &owner)));
+            mb_close(ring);
+        }
+    """)
+    program = build("c++", source, "-Wall", "-Wpedantic", "-Werror")
+    assert subprocess.check_output([program], text=True) == "no member can own the key\n"
 
 
 def test_it_needs_only_the_public_header():

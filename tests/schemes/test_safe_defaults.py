@@ -1,5 +1,7 @@
 """Defaults that would silently give an uneven or wrong ring."""
 
+import pickle
+
 import pytest
 from support import KEYS, make, names
 
@@ -23,6 +25,8 @@ def add_each(ring, weights):
         lambda: Ring(Member(name, weight=weight) for name, weight in SMALL.items()),
         lambda: Ring().set_members(SMALL),
         lambda: Ring().copy().set_members(SMALL),
+        lambda: Ring(["seed"]).set_members(SMALL),
+        lambda: Ring.from_json(Ring(["seed"]).to_json()).set_members(SMALL),
         lambda: add_each(Ring(), SMALL),
     ],
 )
@@ -34,7 +38,7 @@ def test_a_new_fleet_of_small_weights_is_refused(build):
 @pytest.mark.parametrize("cls", [SlotRing, Rendezvous])
 def test_weights_that_would_be_rounded_away_are_refused_in_a_new_fleet(cls):
     tiny = {"a": 1e-5, "b": 2e-5}
-    for build in (cls, cls().set_members, lambda weights: add_each(cls(), weights)):
+    for build in (cls, cls(["seed"]).set_members, lambda weights: add_each(cls(), weights)):
         with pytest.raises(ValueError, match="under 1/1024"):
             build(tiny)
     running = cls({"a": 2**-10, "b": 1e-5})
@@ -74,6 +78,8 @@ def test_a_running_fleet_is_never_refused():
     "bring_back",
     [
         lambda ring: ring.add("a"),
+        lambda ring: ring.add(Member("a")),
+        lambda ring: ring.set_members([Member("a"), *ring.members.values()]),
         lambda ring: ring.add("a", weight=2, zone="east"),
         lambda ring: ring.set_members(["a", "b", "c"]),
         lambda ring: ring.set_members({"c": 1, "b": 1, "a": 1}),
@@ -107,7 +113,14 @@ def test_a_free_key_avoids_those_who_join_in_the_same_change():
     assert [member.key for member in ring.members.values()] == ["a#3", "a", None]
 
 
-@pytest.mark.parametrize("leave", [lambda r: r.remove("c"), lambda r: r.set_members(["a", "b"])])
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda ring: ring.remove("c"),
+        lambda ring: ring.set_members([Member("a"), Member("b")]),
+        lambda ring: ring.set_members([Member("c", "elsewhere"), "a", "b"]) and ring.remove("c"),
+    ],
+)
 def test_a_name_has_its_own_key_again_once_the_borrower_leaves(leave):
     ring = Ring(["a", "b"])
     ring.replace("a", "c")
@@ -126,11 +139,40 @@ def test_many_borrowed_keys_come_and_go():
 
 
 def test_a_key_is_still_shared_on_purpose_or_to_match_another_system():
-    for kind, newcomer in [("xxh3", Member("a")), ("nginx", "a"), ("pymemcache", "a")]:
+    for kind, newcomer in [("xxh3", Member("a", "a")), ("nginx", "a"), ("pymemcache", "a")]:
         ring = make(kind, [Member("c", "a")])
         ring.add(newcomer)
-        assert ring.members["a"] == Member("a")
-    assert Ring(["a", Member("c", "a")]).shares() == {"a": 1, "c": 0}
+        assert ring.members["a"].key in (None, "a")
+    assert Ring(["a", Member("c", "a")], layout="nginx").shares() == {"a": 1, "c": 0}
+
+
+@every_native
+@pytest.mark.parametrize("named", ["a", Member("a", weight=2)])
+def test_a_new_fleet_refuses_a_name_that_is_anothers_key(kind, named):
+    ring = make(kind, ["seed"])
+    for build in (lambda members: make(kind, members), ring.set_members):
+        for members in ([Member("d", key="a"), named], [named, Member("d", key=b"a")]):
+            with pytest.raises(ValueError, match="'a' is placed by its name"):
+                build(members)
+    assert ring == make(kind, ["seed"])
+
+
+@every_native
+def test_a_present_member_is_never_given_another_key(kind):
+    ring = make(kind, ["a", "b"])
+    clash = [Member("a"), Member("b"), Member("d", key="a")]
+    ring.set_members(clash)
+    assert list(ring.members.values()) == clash
+    assert ring.set_members(clash) is False
+    for twin in (type(ring).from_json(ring.to_json()), pickle.loads(pickle.dumps(ring))):
+        assert list(twin.members.values()) == clash
+
+    ring.remove("a")
+    ring.set_members(clash)
+    assert ring.members["a"].key == "a#2"
+    assert ring.set_members(clash) is False
+    ring.set_members([Member("a", weight=2), *clash[1:]])
+    assert ring.members["a"] == Member("a", "a#2", 2)
 
 
 @every_native

@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter
 from fractions import Fraction
+from functools import partial
 from itertools import count
 
 import pytest
@@ -55,6 +56,8 @@ MACHINES["hashring"][1]["weight_multiplier"] = MULTIPLIERS
 MACHINES["tooz"][1]["weight_multiplier"] = MULTIPLIERS
 MOVE_BYSTANDERS = {*model.KETAMA, "uhashring-ketama", "hashring"}
 NATIVE = {"xxh3", "probes", "rendezvous", "slot-ring"}
+# A new fleet of lighter members is refused. The rings here choose a multiplier, and so never are.
+LEAST_WEIGHT = {"rendezvous": 2**-10, "slot-ring": 2**-10}
 
 NAMES = st.sampled_from([*names(9), "", "é", "a", "a:11211", "a:80", "unix:/a:1", "cache-69"])
 PLACEMENT_KEYS = st.sampled_from([None, None, None, "shared", b"shared", b"", "cache-1"])
@@ -69,15 +72,37 @@ class Machine(RuleBasedStateMachine):
         self.kind = kind
         self.cls, self.option_choices, self.weights = MACHINES[kind]
         self.copies = []
+        self.absent = {}
+        self.least_weight = LEAST_WEIGHT.get(kind, 0)
         self.leases = Counter()
 
     def draw_member(self, data, name):
         weight = data.draw(st.sampled_from(self.weights))
         return Member(name, data.draw(PLACEMENT_KEYS), weight, data.draw(ZONES))
 
+    def are_too_light(self, members):
+        weights = [member.weight for member in members if member.weight]
+        return len(weights) > 1 and max(weights) < self.least_weight
+
+    def is_borrowed(self, name, members):
+        return self.kind in NATIVE and any(
+            member.name != name and self.model.label(member) == name.encode() for member in members
+        )
+
+    def keyed(self, member, others):
+        """Give the member the placement key that it gets beside these, which are by name."""
+        name = member.name
+        if member.key is not None or not self.is_borrowed(name, others.values()):
+            return member
+        known = self.members.get(name) or self.absent.get(name)
+        labels = set(map(self.model.label, others.values()))
+        free = next(key for n in count(2) if (key := f"{name}#{n}").encode() not in labels)
+        return Member(name, known.key if known else free, member.weight, member.zone)
+
     def expect(self, members, changed=None):
         """Record a change. With `changed`, keys may move only to or from those members."""
         self.members = {member.name: member for member in members}
+        self.absent = {name: m for name, m in self.absent.items() if name not in self.members}
         self.model = model.of(self.ring, self.members.values())
         before, self.owners = self.owners, self.ring.get_many(SAMPLE)
         if changed is not None and self.kind not in MOVE_BYSTANDERS:
@@ -103,16 +128,30 @@ class Machine(RuleBasedStateMachine):
     def add(self, data, name):
         member = self.draw_member(data, name)
         is_new = name not in self.members
-        assert self.ring.add(name, member.key, member.weight, zone=member.zone) is is_new
-        labels = set(map(self.model.label, self.members.values()))
-        if self.kind in NATIVE and member.key is None and name.encode() in labels:
-            free = next(key for n in count(2) if (key := f"{name}#{n}").encode() not in labels)
-            member = Member(name, free, member.weight, member.zone)
-        self.expect([*self.members.values(), *[member] * is_new], [name] * is_new)
+        add = partial(self.ring.add, name, member.key, member.weight, zone=member.zone)
+        if is_new and member.weight and self.are_too_light([*self.members.values(), member]):
+            with pytest.raises(ValueError, match="every weight is under"):
+                add()
+            return
+        assert add() is is_new
+        if is_new and member.key is None and name in self.absent:
+            # Which of its arguments `add` takes as said has tests of its own.
+            known, actual = self.absent[name], self.ring.members[name]
+            assert actual.weight == member.weight or (member.weight, actual.weight) == (
+                1,
+                known.weight,
+            )
+            zone = known.zone if member.zone is None else member.zone
+            member = Member(name, known.key, actual.weight, zone)
+        others = self.members | self.absent
+        self.expect(
+            [*self.members.values(), *[self.keyed(member, others)] * is_new], [name] * is_new
+        )
 
     @rule(name=NAMES)
     def remove(self, name):
         assert self.ring.remove(name) is (name in self.members)
+        self.absent.pop(name, None)
         self.expect([member for member in self.members.values() if member.name != name], [name])
 
     @precondition(lambda self: self.members)
@@ -148,13 +187,30 @@ class Machine(RuleBasedStateMachine):
     def set_members(self, data, kept, given):
         listed = {name: name for name in list(self.members)[kept]}
         listed |= {name: self.draw_member(data, name) for name in given}
+        listed |= {name: name for name in list(self.absent)[kept] if name not in listed}
+        as_given = [Member(entry) if entry == name else entry for name, entry in listed.items()]
+        if not listed.keys() & self.members.keys() and (
+            self.are_too_light(as_given)
+            or any(m.key is None and self.is_borrowed(m.name, as_given) for m in as_given)
+        ):
+            with pytest.raises(ValueError, match=r"every weight is under|placed by its name"):
+                self.ring.set_members(listed.values())
+            return
         before = self.model.identity()
         changed = self.ring.set_members(listed.values())
-        # A bare name, or another spelling of the same member, keeps what is there.
-        self.expect(
-            self.members[name] if entry == name or self.model.fields(entry) in before else entry
-            for name, entry in listed.items()
-        )
+
+        is_whole = listed and len(given) == len(listed)
+        self.absent = {} if is_whole else self.absent
+        known = {} if is_whole else self.absent | self.members
+        after = known | {name: listed[name] for name in given}
+        self.absent |= {
+            name: member
+            for name, member in known.items()
+            if member != Member(name) or self.is_borrowed(name, after.values())
+        }
+        wanted = [self.keyed(after[name], after) for name in listed]
+        # Another spelling of the same member keeps what is there.
+        self.expect(self.members[m.name] if self.model.fields(m) in before else m for m in wanted)
         assert changed is (self.model.identity() != before)
 
     @rule(name=NAMES)
@@ -172,6 +228,11 @@ class Machine(RuleBasedStateMachine):
             twin = pickle.loads(pickle.dumps(self.ring))
         if go_on_with_it:
             self.ring, twin = twin, self.ring
+            if how != "copy":
+                self.absent = {}
+                self.least_weight = LEAST_WEIGHT.get(self.kind, 0)
+                if self.are_too_light(self.members.values()):
+                    self.least_weight = 0
             self.balancer, self.leases = Balancer(self.ring, 1.1), Counter()
         self.copies = [*self.copies[-2:], (twin, self.members, self.owners)]
 
@@ -219,7 +280,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def has_no_history(self):
-        fresh = self.cls(self.members, **self.options)
+        fresh = self.cls.from_json(self.ring.to_json())
         assert fresh == self.ring
         assert fresh.get_many(SAMPLE) == self.owners
         assert fresh.shares() == pytest.approx(self.ring.shares())

@@ -89,7 +89,9 @@ ANY_MEMBER = st.builds(
 
 @given(st.lists(ANY_MEMBER, max_size=5, unique_by=lambda member: member.name))
 def test_any_members_survive_json(members):
-    ring = Ring(members)
+    ring = Ring(weight_multiplier=100)
+    for member in members:
+        ring.add(member)
     assert_same(Ring.from_json(ring.to_json()), ring)
 
 

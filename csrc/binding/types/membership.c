@@ -1,6 +1,6 @@
 /* The calls that set a ring up or change it. mobius._rings.member has checked each member, which
- * arrives as its bare name, as (name, weight, zone) if the caller gave those beside the name, or as
- * the whole record (name, key, weight, zone). */
+ * arrives as its bare name, as (name, weight, zone) with None for what was left unsaid, or as the
+ * whole record (name, key, weight, zone). */
 #include "binding/convert/arguments.h"
 #include "binding/convert/options.h"
 #include "binding/runtime/errors.h"
@@ -26,21 +26,20 @@ static bool read_spec(PyObject *member, mb_spec *spec) {
     const Py_ssize_t size = PyTuple_CheckExact(member) ? PyTuple_GET_SIZE(member) : 0;
     const bool has_fields = size == 3 || size == 4;
     PyObject *name = has_fields ? PyTuple_GET_ITEM(member, 0) : member;
-    PyObject *weight = has_fields ? PyTuple_GET_ITEM(member, size - 2) : NULL;
+    PyObject *weight = has_fields ? PyTuple_GET_ITEM(member, size - 2) : Py_None;
+    PyObject *zone = has_fields ? PyTuple_GET_ITEM(member, size - 1) : Py_None;
     /* A subclass could run code when it is released. */
-    if (!PyUnicode_CheckExact(name) || (weight && !PyFloat_Check(weight))) {
+    if (!PyUnicode_CheckExact(name) || (weight != Py_None && !PyFloat_Check(weight))) {
         PyErr_SetString(PyExc_TypeError, "expected a name or (name, key, weight, zone)");
         return false;
     }
-    *spec = (mb_spec){.handle = name, .weight = 1, .given = MB_GIVEN_NAME};
-    if (!weight) {
-        return read_name(name, &spec->name);
+    *spec = (mb_spec){.handle = name, .weight = weight == Py_None ? 1 : PyFloat_AS_DOUBLE(weight)};
+    if (size != 4) {
+        spec->unsaid = MB_UNSAID_KEY | (weight == Py_None ? MB_UNSAID_WEIGHT : 0U) |
+                       (zone == Py_None ? MB_UNSAID_ZONE : 0U);
     }
-    PyObject *zone = PyTuple_GET_ITEM(member, size - 1);
-    spec->weight = PyFloat_AS_DOUBLE(weight);
-    spec->given = size == 4 ? MB_GIVEN_ALL : MB_GIVEN_WEIGHT;
     return read_name(name, &spec->name) &&
-           (size == 3 || read_placement_key(PyTuple_GET_ITEM(member, 1), spec)) &&
+           (size != 4 || read_placement_key(PyTuple_GET_ITEM(member, 1), spec)) &&
            (zone == Py_None || read_name(zone, &spec->zone));
 }
 
@@ -132,10 +131,9 @@ static mb_ring *build_ring(const ModuleState *state, PyObject *options, const Fl
     if (!edit.ring) {
         return NULL;
     }
-    if (stored) { /* it was in use, so small weights are not refused as a new fleet's are */
-        edit.ring->options.least_full_weight = 0;
-    }
-    const mb_status status = set_fleet(&edit, fleet);
+    const mb_status status = stored && !fleet->owners
+                                 ? mb_edit_restore(&edit, fleet->specs, fleet->count)
+                                 : set_fleet(&edit, fleet);
     mb_edit_finish(&edit);
     if (status != MB_OK) {
         raise_status(state, edit.ring->options.layout, status, edit.culprit);

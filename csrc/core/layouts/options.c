@@ -26,11 +26,10 @@ static bool explain(mb_reason *reason, const char *format, ...) {
     return false;
 }
 
-/* The first with this class and name, where NULL matches any. */
+/* The first with this class and name. A NULL name matches any. */
 static const mb_layout *find_layout(const char *family, const char *name) {
     for (const mb_layout *layout = mb_layouts; layout < mb_layouts + mb_layout_count; layout++) {
-        if ((!family || strcmp(layout->family, family) == 0) &&
-            (!name || strcmp(layout->name, name) == 0)) {
+        if (strcmp(layout->family, family) == 0 && (!name || strcmp(layout->name, name) == 0)) {
             return layout;
         }
     }
@@ -39,7 +38,6 @@ static const mb_layout *find_layout(const char *family, const char *name) {
 
 static bool refuse_layout(const char *family, const char *name, mb_reason *reason) {
     const mb_layout *first = find_layout(family, NULL);
-    const mb_layout *elsewhere = find_layout(NULL, name);
     if (!first) {
         return explain(reason, "there is no class '%.60s'", family);
     }
@@ -49,7 +47,14 @@ static bool refuse_layout(const char *family, const char *name, mb_reason *reaso
             explain(reason, "%s '%s'", layout == first ? "" : ",", layout->name);
         }
     }
-    return elsewhere && explain(reason, ", or use %s", elsewhere->family);
+    const char *joint = ", or use";
+    for (const mb_layout *layout = mb_layouts; layout < mb_layouts + mb_layout_count; layout++) {
+        if (strcmp(layout->name, name) == 0) {
+            explain(reason, "%s %s", joint, layout->family);
+            joint = " or";
+        }
+    }
+    return false;
 }
 
 static bool refuse_option(const mb_layout *layout, const char *name, mb_reason *reason) {

@@ -33,9 +33,7 @@ static mb_status count_vnodes(const mb_ring *ring, mb_seat *seats, size_t count,
 }
 
 static bool borrows_label(const mb_ring *ring, const mb_seat *seat) {
-    const mb_spec *spec = &seat->member->spec;
-    return spec->key_kind != MB_KEY_NONE && ring->options.layout->is_native &&
-           !mb_bytes_equal(spec->key, spec->name);
+    return mb_borrows_label(ring->options.layout, &seat->member->spec);
 }
 
 /* Makes sure that these seats can be admitted, to make `total` members. */
@@ -83,7 +81,10 @@ static void find_heaviest(mb_ring *ring) {
     }
 }
 
-static void publish(mb_edit *edit, mb_ring *ring) {
+static void publish(mb_edit *edit, mb_ring *ring, const mb_change *change) {
+    mb_absent *earlier = ring->absent;
+    ring->absent = mb_absent_retain(change->absent);
+    mb_absent_release(earlier, &edit->dead);
     ring->native = ring->owners && !ring->options.tagged && ring->options.layout->hashes_by_xxh3;
     ring->plain = ring->native && ring->scheme->has_arcs;
     ring->slots = ring->scheme->grows_at_end ? ring->owners : ring->slots;
@@ -171,7 +172,7 @@ static mb_status rebuild(mb_edit *edit, const mb_change *change) {
         status = fill(edit, ring, change, seats, count);
     }
     if (status == MB_OK) {
-        publish(edit, ring);
+        publish(edit, ring, change);
     } else {
         mb_ring_release(ring); /* the old snapshot and the change still hold every member */
     }
@@ -213,7 +214,7 @@ static mb_status patch(mb_edit *edit, const mb_change *change, bool in_place) {
         mb_reseat(edit, ring, change);
     }
     if (status == MB_OK) {
-        publish(edit, ring);
+        publish(edit, ring, change);
     } else if (in_place) {
         ring->version = mb_next_serial(); /* the same members, but the table may have moved */
     } else {

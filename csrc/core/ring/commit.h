@@ -4,12 +4,12 @@
 
 #include "core/ring/ring.h"
 
-/* One change by the holder of a reference. Start it as {.ring = ring}, take `ring` back
- * afterwards whatever the status, and then finish it outside any gate. */
+/* One change by the holder of a reference. Start it as {.ring = ring}, and take `ring` back
+ * afterwards whatever the status. Then release any lock, and call mb_edit_finish. */
 struct mb_edit {
     mb_ring *ring;
     mb_pace *pace;    /* optional. If it can pause, somebody else must hold the ring too */
-    bool changed;     /* whether the ring now differs in more than an order that places nothing */
+    bool changed;     /* whether the ring is no longer equal to what it was */
     void *culprit;    /* the handle of the member that an error is about, if any */
     mb_ring *retired; /* the snapshot that `ring` replaced */
     mb_member *dead;
@@ -27,6 +27,7 @@ struct mb_change {
     /* If set, a new table for a scheme with `has_given_table`: each slot's place in the listing. */
     const uint32_t *owners;
     uint32_t slots;
+    mb_absent *absent; /* those who are remembered afterwards */
 };
 
 MB_CHECKED mb_status mb_commit(mb_edit *edit, const mb_change *change);

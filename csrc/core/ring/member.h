@@ -8,8 +8,13 @@
 
 typedef enum { MB_KEY_NONE, MB_KEY_TEXT, MB_KEY_BYTES } mb_key_kind;
 
-/* How much a caller said. A member that is there already keeps what was not said. */
-typedef enum { MB_GIVEN_ALL, MB_GIVEN_NAME, MB_GIVEN_WEIGHT } mb_given;
+/* What a caller may leave unsaid. A member that the ring knows keeps it as it was. */
+enum {
+    MB_UNSAID_KEY = 1 << 0,
+    MB_UNSAID_WEIGHT = 1 << 1,
+    MB_UNSAID_ZONE = 1 << 2,
+    MB_UNSAID_ALL = MB_UNSAID_KEY | MB_UNSAID_WEIGHT | MB_UNSAID_ZONE,
+};
 
 /* A member as a caller describes it. The bytes are borrowed. */
 typedef struct {
@@ -19,7 +24,7 @@ typedef struct {
     mb_bytes zone; /* no zone if `data` is NULL */
     double weight;
     mb_key_kind key_kind;
-    mb_given given;
+    unsigned unsaid; /* those fields hold the defaults, for a newcomer */
 } mb_spec;
 
 typedef struct mb_member {
@@ -49,7 +54,7 @@ static inline mb_member *mb_member_retain(mb_member *member) {
 }
 
 /* Releasing a handle may block, so a member's last reference only puts it on the list `dead`,
- * which the caller buries once it is outside any gate. */
+ * which the caller frees with mb_members_bury once it holds no lock. */
 void mb_member_release(mb_member *member, mb_member **dead);
 void mb_members_bury(mb_member *dead);
 

@@ -22,7 +22,7 @@ mb_ring *mb_ring_clone(const mb_ring *ring) {
     const mb_table_hooks *table = ring->scheme->table;
     clone->slots = ring->slots;
     if ((table && table->clone(clone, ring) != MB_OK) ||
-        mb_labels_copy(&clone->borrowed_labels, &ring->borrowed_labels) != MB_OK ||
+        mb_hash_table_copy(&clone->borrowed_labels, &ring->borrowed_labels) != MB_OK ||
         mb_roster_copy(&clone->roster, &ring->roster) != MB_OK) {
         mb_ring_release(clone);
         return NULL;
@@ -50,6 +50,7 @@ void mb_ring_release(mb_ring *ring) {
             ring->scheme->table->free(ring);
         }
         mb_free(ring->borrowed_labels.entries);
+        mb_absent_release(ring->absent, &dead);
         mb_roster_clear(&ring->roster, &dead);
         mb_members_bury(dead);
         mb_free(ring);
@@ -57,14 +58,9 @@ void mb_ring_release(mb_ring *ring) {
 }
 
 size_t mb_ring_size_of(const mb_ring *ring) {
-    const mb_roster *roster = &ring->roster;
-    size_t size = sizeof *ring + (ring->scheme->table ? ring->scheme->table->size_of(ring) : 0) +
-                  ring->borrowed_labels.capacity * sizeof(mb_label_count) +
-                  roster->capacity * (sizeof(mb_seat) + sizeof(void *) + 2 * sizeof(uint32_t));
-    for (uint32_t id = 0; id < roster->ids; id++) {
-        size += roster->seats[id].member ? mb_member_size(&roster->seats[id].member->spec) : 0;
-    }
-    return size;
+    return sizeof *ring + (ring->scheme->table ? ring->scheme->table->size_of(ring) : 0) +
+           mb_roster_size(&ring->roster) + mb_hash_table_size(&ring->borrowed_labels) +
+           (ring->absent ? ring->absent->size : 0);
 }
 
 const void *mb_ring_fill_cache(const mb_ring *ring, mb_cache cache, void *built) {

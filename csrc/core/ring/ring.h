@@ -4,7 +4,7 @@
 #define MB_RING_H
 
 #include "core/hash/xxh3.h"
-#include "core/ring/labels.h"
+#include "core/ring/absent.h"
 #include "core/ring/scheme.h"
 #include "core/ring/table.h"
 #include "core/util/divisor.h"
@@ -39,6 +39,7 @@ struct mb_ring {
     mb_divisor by_slots;
     void *state;               /* whatever else the scheme's hooks keep */
     mb_labels borrowed_labels; /* in native layouts, those that are not their member's name */
+    mb_absent *absent;         /* members that were dropped and may come back */
     uint32_t full_weights;     /* members whose weight is `least_full_weight` or more */
     mb_fleet fleet;            /* only for `whole_fleet` layouts */
     uint32_t owners;           /* members that have vnodes */
@@ -57,7 +58,7 @@ mb_ring *mb_ring_new(const mb_options *options);
  * memory. */
 mb_ring *mb_ring_clone(const mb_ring *ring);
 mb_ring *mb_ring_retain(const mb_ring *ring);
-/* Takes NULL. Call it outside any gate. */
+/* Takes NULL. It may block, so hold no lock. */
 void mb_ring_release(mb_ring *ring);
 size_t mb_ring_size_of(const mb_ring *ring);
 

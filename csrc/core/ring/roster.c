@@ -3,70 +3,21 @@
 #include "core/util/heap.h"
 #include "core/util/host.h"
 
-static size_t index_size(const mb_roster *roster) { return 2 * (size_t)roster->capacity; }
-
-static size_t index_home(const mb_roster *roster, uint64_t hash) {
-    return (size_t)((hash >> 32) * index_size(roster) >> 32);
-}
-
-static size_t index_next(const mb_roster *roster, size_t slot) {
-    return slot + 1 == index_size(roster) ? 0 : slot + 1;
-}
-
-/* The first slot on the member's probe path that holds `wanted`. */
-static size_t index_seek(const mb_roster *roster, uint32_t id, uint32_t wanted) {
-    size_t slot = index_home(roster, roster->seats[id].member->name_hash);
-    while (roster->index[slot] != wanted) {
-        slot = index_next(roster, slot);
-    }
-    return slot;
-}
-
-static void index_put(mb_roster *roster, uint32_t id) {
-    roster->index[index_seek(roster, id, MB_NOBODY)] = id;
-}
-
 MB_FLATTEN uint32_t mb_roster_find(const mb_roster *roster, mb_bytes name) {
-    if (roster->count == 0) {
-        return MB_NOBODY;
-    }
-    uint64_t hash = mb_name_hash(name);
-    for (size_t slot = index_home(roster, hash);; slot = index_next(roster, slot)) {
-        uint32_t id = roster->index[slot];
-        if (id == MB_NOBODY || (roster->seats[id].member->name_hash == hash &&
-                                mb_bytes_equal(mb_roster_name(roster, id), name))) {
-            return id;
+    const uint64_t hash = mb_name_hash(name);
+    mb_hash_entry *entry = NULL;
+    while ((entry = mb_hash_table_find(&roster->index, hash, entry))) {
+        if (mb_bytes_equal(mb_roster_name(roster, entry->value), name)) {
+            return entry->value;
         }
     }
+    return MB_NOBODY;
 }
 
 static void free_arrays(const mb_roster *roster) {
     mb_free(roster->seats);
     mb_free((void *)roster->handles);
-    mb_free(roster->index);
-}
-
-/* Fills `moved` with the same seats in new arrays. It takes no references. */
-static mb_status move(mb_roster *moved, const mb_roster *roster, size_t capacity) {
-    *moved = *roster;
-    moved->capacity = (uint32_t)capacity;
-    moved->seats = mb_allocate(capacity, sizeof *moved->seats);
-    moved->handles = (void **)mb_allocate(capacity, sizeof *moved->handles);
-    moved->index = mb_allocate(index_size(moved), sizeof *moved->index);
-    if (!moved->seats || !moved->handles || !moved->index) {
-        free_arrays(moved);
-        *moved = (mb_roster){0};
-        return MB_NO_MEMORY;
-    }
-    memset(moved->index, 0xFF, index_size(moved) * sizeof *moved->index);
-    for (uint32_t id = 0; id < roster->ids; id++) {
-        moved->seats[id] = roster->seats[id];
-        moved->handles[id] = roster->handles[id];
-        if (moved->seats[id].member) {
-            index_put(moved, id);
-        }
-    }
-    return MB_OK;
+    mb_free(roster->index.entries);
 }
 
 mb_status mb_roster_reserve(mb_roster *roster, size_t count) {
@@ -76,13 +27,16 @@ mb_status mb_roster_reserve(mb_roster *roster, size_t count) {
     if (count > MB_MAX_MEMBERS) {
         return MB_TOO_MANY_MEMBERS;
     }
-    mb_roster grown;
-    mb_status status = move(&grown, roster, MB_MAX(count, 2 * (size_t)roster->capacity));
-    if (status == MB_OK) {
-        free_arrays(roster);
-        *roster = grown;
+    const size_t capacity = MB_MAX(count, 2 * (size_t)roster->capacity);
+    mb_seat *seats = mb_resize(roster->seats, capacity, sizeof *seats);
+    roster->seats = seats ? seats : roster->seats;
+    void **handles = (void **)mb_resize((void *)roster->handles, capacity, sizeof *handles);
+    roster->handles = handles ? handles : roster->handles;
+    if (!seats || !handles || mb_hash_table_reserve(&roster->index, capacity) != MB_OK) {
+        return MB_NO_MEMORY;
     }
-    return status;
+    roster->capacity = (uint32_t)capacity;
+    return MB_OK;
 }
 
 uint32_t mb_roster_put(mb_roster *roster, mb_seat seat) {
@@ -94,20 +48,17 @@ uint32_t mb_roster_put(mb_roster *roster, mb_seat seat) {
     }
     roster->seats[id] = seat;
     roster->handles[id] = mb_member_retain(seat.member)->spec.handle;
-    index_put(roster, id);
+    mb_hash_table_put(&roster->index, seat.member->name_hash, id);
     return id;
 }
 
 void mb_roster_drop(mb_roster *roster, uint32_t id, mb_member **dead) {
-    size_t slot = index_seek(roster, id, id);
-    roster->index[slot] = MB_NOBODY;
-    /* The hole may cut the probe paths of the ids after it. */
-    for (slot = index_next(roster, slot); roster->index[slot] != MB_NOBODY;
-         slot = index_next(roster, slot)) {
-        uint32_t displaced = roster->index[slot];
-        roster->index[slot] = MB_NOBODY;
-        index_put(roster, displaced);
-    }
+    const uint64_t hash = roster->seats[id].member->name_hash;
+    mb_hash_entry *entry = NULL;
+    do {
+        entry = mb_hash_table_find(&roster->index, hash, entry);
+    } while (entry && entry->value != id);
+    mb_hash_table_remove(&roster->index, entry);
     mb_member_release(roster->seats[id].member, dead);
     roster->seats[id] = (mb_seat){.listed = roster->first_vacant};
     roster->handles[id] = NULL;
@@ -116,13 +67,22 @@ void mb_roster_drop(mb_roster *roster, uint32_t id, mb_member **dead) {
 }
 
 mb_status mb_roster_copy(mb_roster *copy, const mb_roster *roster) {
-    mb_status status = move(copy, roster, roster->capacity);
+    *copy = *roster;
+    copy->seats = mb_duplicate(roster->seats, roster->capacity, sizeof *copy->seats);
+    copy->handles =
+        (void **)mb_duplicate((const void *)roster->handles, roster->capacity, sizeof(void *));
+    if (mb_hash_table_copy(&copy->index, &roster->index) != MB_OK || !copy->seats ||
+        !copy->handles) {
+        free_arrays(copy);
+        *copy = (mb_roster){0};
+        return MB_NO_MEMORY;
+    }
     for (uint32_t id = 0; id < copy->ids; id++) {
         if (copy->seats[id].member) {
             mb_member_retain(copy->seats[id].member);
         }
     }
-    return status;
+    return MB_OK;
 }
 
 void mb_roster_clear(mb_roster *roster, mb_member **dead) {
@@ -133,6 +93,15 @@ void mb_roster_clear(mb_roster *roster, mb_member **dead) {
     }
     free_arrays(roster);
     *roster = (mb_roster){0};
+}
+
+size_t mb_roster_size(const mb_roster *roster) {
+    size_t size =
+        roster->capacity * (sizeof(mb_seat) + sizeof(void *)) + mb_hash_table_size(&roster->index);
+    for (uint32_t id = 0; id < roster->ids; id++) {
+        size += roster->seats[id].member ? mb_member_size(&roster->seats[id].member->spec) : 0;
+    }
+    return size;
 }
 
 uint32_t *mb_roster_listing(const mb_roster *roster) {

@@ -4,6 +4,7 @@
 
 #include "core/hash/murmur.h"
 #include "core/ring/member.h"
+#include "core/util/hash_table.h"
 
 /* A member's place in one ring. A vacant seat has no member and no vnodes. */
 typedef struct {
@@ -20,8 +21,8 @@ typedef struct {
 
 typedef struct {
     mb_seat *seats;
-    void **handles;  /* the members' handles again, packed for lookups */
-    uint32_t *index; /* open addressing over ids, with twice `capacity` slots */
+    void **handles;      /* the members' handles again, packed for lookups */
+    mb_hash_table index; /* from a name's hash to its id */
     uint32_t count;
     uint32_t ids; /* every id is below this */
     uint32_t capacity;
@@ -39,6 +40,9 @@ void mb_roster_drop(mb_roster *roster, uint32_t id, mb_member **dead);
 
 MB_CHECKED mb_status mb_roster_copy(mb_roster *copy, const mb_roster *roster);
 void mb_roster_clear(mb_roster *roster, mb_member **dead);
+
+/* In bytes, with the members. */
+size_t mb_roster_size(const mb_roster *roster);
 
 /* The ids in the order of listing, for the caller to free. NULL without memory. */
 uint32_t *mb_roster_listing(const mb_roster *roster);

@@ -39,8 +39,8 @@ static uint32_t jump_owner(const mb_ring *ring, mb_bytes key, uint64_t position)
     return mb_jump_hash(position, ring->owners);
 }
 
-/* Each pass makes one jump for every key that has not landed, so the divisions overlap and no
- * branch depends on a key. */
+/* Each pass makes one jump for every key that has not passed the end. The CPU can then work on
+ * several divisions at once, and has no branch to guess. */
 static void jump_block(const uint64_t *positions, size_t count, uint32_t buckets,
                        uint32_t *owners) {
     uint64_t states[MB_BLOCK];

@@ -81,7 +81,7 @@ static void vary(mb_bytes *choices, const mb_layout *layout, Fleet *fleet) {
         mb_spec moved = *a;
         *a = *b;
         *b = moved;
-        b->given = MB_GIVEN_NAME;
+        b->unsaid = MB_UNSAID_ALL;
     }
     unsigned number = choose(choices, most_members(layout));
     for (unsigned run = choose(choices, 4) ? 1 : choose(choices, 64); run > 0; run--) {
@@ -111,6 +111,20 @@ static void choose_change(mb_bytes *choices, const mb_layout *layout, const Flee
     }
 }
 
+/* The plain list cannot choose placement keys, so a member whose name is or may become another's
+ * key shares it on purpose. test_memory.c has keys that the ring chooses. */
+static void share_on_purpose(const mb_ring *ring, mb_spec *member) {
+    const mb_bytes name = member->name;
+    const bool is_borrowed =
+        mb_bytes_equal(name, MB_TEXT("m0")) || mb_bytes_equal(name, MB_TEXT("m1")) ||
+        mb_labels_count(&ring->borrowed_labels, name) ||
+        (ring->absent && mb_labels_count(&ring->absent->borrowed_labels, name));
+    if (ring->options.layout->is_native && member->key_kind == MB_KEY_NONE && is_borrowed) {
+        member->key = name;
+        member->key_kind = MB_KEY_BYTES;
+    }
+}
+
 static bool set_list(const mb_layout *layout, const Fleet *wanted, Fleet *fleet) {
     for (size_t i = 0; i < MB_MIN(wanted->count, fleet->count); i++) {
         if (layout->scheme->grows_at_end &&
@@ -120,7 +134,7 @@ static bool set_list(const mb_layout *layout, const Fleet *wanted, Fleet *fleet)
     }
     *fleet = *wanted;
     for (size_t i = 0; i < fleet->count; i++) {
-        fleet->members[i].given = MB_GIVEN_ALL;
+        fleet->members[i].unsaid = 0;
     }
     return true;
 }
@@ -194,6 +208,10 @@ static void step(mb_bytes *choices, Fleet *fleet, mb_ring **ring) {
     const mb_options options = (*ring)->options;
     Change change;
     choose_change(choices, options.layout, fleet, &change);
+    share_on_purpose(*ring, &change.member);
+    for (size_t i = 0; change.kind == SET_MEMBERS && i < change.fleet.count; i++) {
+        share_on_purpose(*ring, &change.fleet.members[i]);
+    }
     mb_ring *snapshot = choose(choices, 4) == 3 ? mb_ring_retain(*ring) : NULL;
     uint64_t snapshot_digest = snapshot ? digest_of(snapshot) : 0;
     /* A name that is there already is not added, so its weight may or may not be looked at. */
