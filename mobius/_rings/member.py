@@ -130,10 +130,20 @@ def listed_member(member: object) -> str | Record:
         return member._record
     if isinstance(member, str):
         return name_of(member)
-    advice = 'For weights, pass a dict {"name": weight} or Member("name", weight=weight)'
-    if hasattr(member, "__index__"):
+    raise not_a_member(
+        member,
+        'For weights, in a layout that has them, pass a dict {"name": weight} or '
+        'Member("name", weight=weight)',
+    )
+
+
+def not_a_member(given: object, about_weights: str) -> TypeError:
+    advice = about_weights
+    if hasattr(given, "__index__"):
         advice = f"For numbered members, pass map(str, numbers). {advice}"
-    raise TypeError(f"a member must be a name or a Member, not {type(member).__name__}. {advice}")
+    elif isinstance(given, tuple):
+        advice = f'For an address, pass "host:port". {advice}'
+    return TypeError(f"a member must be a name or a Member, not {type(given).__name__}. {advice}")
 
 
 def by_name(name: object, weight: object, zone: object = None) -> Spec:
@@ -153,7 +163,10 @@ def _mapped(name: object, value: object) -> Spec:
 def check_collection(members: object, what: str) -> None:
     """Refuse what is plainly not a collection of members."""
     if isinstance(members, Placement):
-        raise TypeError(f"{what} cannot be another ring: use its copy(), or pass its .members")
+        raise TypeError(
+            f"{what} cannot be another ring. For the same placement, use its copy(). For its "
+            "members without its layout and options, pass its .members"
+        )
     if isinstance(members, (str, bytes, bytearray, Member)):
         raise TypeError(
             f"{what} must be a collection, not a bare {type(members).__name__}: put it in a list"

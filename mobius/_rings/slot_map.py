@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from mobius._native import bind_methods
+from mobius._native import bind_methods, slot_ranks, table_to_ranges
 from mobius._rings.base import SlottedScheme, TaggedScheme
-from mobius._rings.layouts import SlotMapLayout, layout_named
+from mobius._rings.layouts import SlotMapLayout
 from mobius._rings.member import Member, Members, Spec
 from mobius._rings.missing_methods import NO_FALLBACKS, HidesMissing, explain_missing
 from mobius._rings.rebalancing import rebalance
-from mobius._rings.slot_table import MOST_SLOTS, read_owners, read_ranges, runs_of, table_of
+from mobius._rings.slot_table import MOST_SLOTS, packed_table_of, read_owners, read_ranges
 from mobius._util.numbers import whole_number
 from mobius._util.text import counted
 
@@ -24,7 +24,8 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
     That is how `hash % n`, Kafka, Redis Cluster and memcached's clients place keys. Members come
     and go only with a new table, and there is no order of fallbacks.
 
-    owners: a name or Member for each slot, with repeats. A weight says only what share is fair.
+    owners: a name or Member for each slot, with repeats. A weight places no key: it tells
+        `rebalanced` and the analysis what share is fair.
     layout: "xxh3", "integer", "crc32", "md5", or the name of another system to match.
     seed: gives another, unrelated placement.
     hash_tag: two characters, such as "{}"; the part of a key between them is hashed alone.
@@ -42,7 +43,7 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
         hash_tag: str | None = None,
     ) -> None:
         options = {"class": self._family, "layout": layout, "seed": seed, "hash_tag": hash_tag}
-        self._set_up(options, *read_owners(owners))
+        self._set_up(options, *read_owners(owners, layout))
 
     @classmethod
     def from_ranges(
@@ -58,7 +59,7 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
         One whose list is empty is a member that owns nothing yet. Raise ValueError, which names
         the slot, for a gap or an overlap.
         """
-        table = read_ranges(ranges, layout_named(cls._family, layout).fixed_slots)
+        table = read_ranges(ranges, layout)
         slot_map = cls.__new__(cls)
         options = {"class": cls._family, "layout": layout, "seed": seed, "hash_tag": hash_tag}
         slot_map._set_up(options, *table)
@@ -67,27 +68,22 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
     def ranges(self) -> dict[str, list[tuple[int, int]]]:
         """Return each member's slots as rising pairs (first, last), both included."""
         now = self.copy()
-        ranges: dict[str, list[tuple[int, int]]] = {}
-        first = 0
-        for name, count in runs_of(now):
-            ranges.setdefault(name, []).append((first, first + count - 1))
-            first += count
+        ranges = table_to_ranges(slot_ranks(now), now._names())
         return ranges | {name: [] for name in now.members if name not in ranges}
 
     def set_owners(self, owners: Iterable[str | Member] | SlotMap) -> bool:
         """Change to this table in one atomic step. Return whether anything changed.
 
-        A bare name that is there already keeps its weight and zone. `owners` may also be another
-        SlotMap with the same options, such as one from `rebalanced`.
+        A bare name keeps its weight and zone, as in `Ring.set_members`. `owners` may also be
+        another SlotMap with the same options, such as one from `rebalanced`.
         """
         if not isinstance(owners, SlotMap):
-            return self._set_members(*read_owners(owners))
+            return self._set_members(*read_owners(owners, self.layout))
         if owners._options() != self._options():
             raise ValueError(
                 "the two maps differ in layout, seed or hash_tag, so their slots hold other keys"
             )
-        records, table = table_of(owners.copy())
-        return self._set_members(records, table.tobytes())
+        return self._set_members(*packed_table_of(owners.copy()))
 
     def split(self, parts: int) -> Self:
         """Return a map with this table repeated: `parts` times the slots, and no key moves.
@@ -103,12 +99,13 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
         most = min(MOST_SLOTS, 1 << rules.hash_bits) if rules.hash_bits else MOST_SLOTS
         if slots > most:
             limit = "a SlotMap holds" if most == MOST_SLOTS else f"the hash of {rules.name!r} fills"
-            raise ValueError(
-                f"that makes {slots:,} slots, and {limit} only {most:,}: "
-                f"parts can be at most {most // before.slots:,}"
+            most_parts = most // before.slots
+            advice = (
+                f"parts can be at most {most_parts:,}" if most_parts > 1 else "leave it unsplit"
             )
-        records, table = table_of(before)
-        return self._with_table(records, table.tobytes() * (slots // before.slots))
+            raise ValueError(f"that makes {slots:,} slots, and {limit} only {most:,}: {advice}")
+        records, table = packed_table_of(before)
+        return self._with_table(records, table * (slots // before.slots))
 
     def rebalanced(self, members: Members, keys: Any = None, *, sizes: Any = None) -> Self:
         """Return a map in which each of `members` has its share, by moving the fewest slots.

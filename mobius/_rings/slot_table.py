@@ -6,12 +6,12 @@ That is the members, and for each slot its owner's place among them as a 32-bit 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from itertools import groupby, islice
-from operator import countOf
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from itertools import islice
 from typing import Any
 
-from mobius._native import Placement, slot_ranks
+from mobius._native import Placement, renumber_table, slot_ranks, table_from_ranges
+from mobius._rings.layouts import layout_named
 from mobius._rings.member import (
     Member,
     Record,
@@ -21,6 +21,7 @@ from mobius._rings.member import (
     listed_member,
     member_from_record,
     name_in,
+    not_a_member,
 )
 from mobius._util.numbers import whole_number
 
@@ -31,15 +32,34 @@ MOST_SLOTS = 1 << 24
 _SLOTS_AT_ONCE = 1 << 16
 
 
+def _about_weights(layout: str) -> str:
+    """Say how the layout's own system takes weights. A Member's weight places no key here."""
+    if layout == "libmemcached":
+        return "libmemcached ignores weights here, so list each server once, in the client's order"
+    repeat = "For weights, list each name as many times in a row as its weight"
+    if layout == "python-memcached":
+        return f"{repeat}, in the client's order. To match pylibmc, list each once"
+    if layout == "twemproxy":
+        return f"{repeat}, in twemproxy's order: shorter names first, and then by their bytes"
+    return "For a larger share, give a name more slots"
+
+
+def _read_owner(owner: object, layout: str) -> str | Record:
+    if isinstance(owner, (str, Member)):
+        return listed_member(owner)
+    raise not_a_member(owner, _about_weights(layout))
+
+
 class _Places(dict[Any, int]):
     """Gives each name or Member its place among the members, as it first comes."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: str) -> None:
+        self._layout = layout
         self._members: list[Spec] = []
         self._by_name: dict[str, int] = {}
 
     def add(self, owner: object) -> int:
-        spec = listed_member(owner)
+        spec = _read_owner(owner, self._layout)
         place = self._by_name.get(name_in(spec), len(self._members))
         self[owner] = self._by_name[name_in(spec)] = place
         if place == len(self._members):
@@ -65,26 +85,43 @@ def _check_size(slots: int) -> None:
         raise ValueError("a SlotMap has at most 2^24 slots")
 
 
-def read_owners(owners: Iterable[str | Member]) -> Table:
+def _refuse_ring(ring: Placement) -> TypeError:
+    options = ring._options()
+    rules = layout_named(options["class"], options["layout"])
+    advice = "use its copy()"
+    if rules.has_slot_table and not rules.has_given_table:
+        advice = (
+            "for a map with the same owners, write "
+            "SlotMap(ring.slot_owners(), seed=ring.seed, hash_tag=ring.hash_tag)"
+        )
+    elif not rules.has_given_table:
+        advice = f"no table of slots places keys as a {rules.family} does, so {advice}"
+    return TypeError(f"owners cannot be another ring: {advice}")
+
+
+def read_owners(owners: Iterable[str | Member], layout: str = "xxh3") -> Table:
     if isinstance(owners, Mapping):
         raise TypeError(
-            "owners must list an owner for each slot, and a mapping does not: for slots by name "
-            'use SlotMap.from_ranges, and for weights Member("name", weight=weight)'
+            "owners must list an owner for each slot, and a mapping does not. For slots by name, "
+            f"use SlotMap.from_ranges. {_about_weights(layout)}"
         )
     if is_unordered(owners):
-        raise TypeError("a slot is a place among the owners, and a set has no order: pass a list")
+        raise TypeError(
+            "a slot is a place among the owners, and a set has no order: pass a list whose order "
+            "is the same in every process"
+        )
     if isinstance(owners, Placement):
-        raise TypeError("owners cannot be another ring: use its copy(), or pass its slot_owners()")
+        raise _refuse_ring(owners)
     check_collection(owners, "owners")
     _check_size(len(owners) if isinstance(owners, Sized) else 0)
-    places, table, rest = _Places(), array("I"), iter(owners)
+    places, table, rest = _Places(layout), array("I"), iter(owners)
     while some := list(islice(rest, _SLOTS_AT_ONCE)):
         _check_size(len(table) + len(some))
         try:
             table.extend(map(places.__getitem__, some))
         except TypeError:  # one that cannot be hashed gets the same advice as other mistakes
             for owner in some:
-                listed_member(owner)
+                _read_owner(owner, layout)
             raise
     return places.members(), table.tobytes()
 
@@ -107,58 +144,35 @@ def _read_range(name: str, pair: Any) -> tuple[int, int]:
     return first, last
 
 
-def read_ranges(ranges: Mapping[Any, Iterable[tuple[int, int]]], least_slots: int) -> Table:
+def read_ranges(ranges: Mapping[Any, Iterable[tuple[int, int]]], layout: str) -> Table:
     if not isinstance(ranges, Mapping):
         raise TypeError(f"ranges must be a mapping by name, not {type(ranges).__name__}")
-    stretches = []
-    for owner, pairs in ranges.items():
-        name = name_in(listed_member(owner))
+    owners, lists = tuple(ranges), tuple(ranges.values())
+    names = tuple(name_in(_read_owner(owner, layout)) for owner in owners)
+    for name, pairs in zip(names, lists, strict=True):
         if not isinstance(pairs, Iterable):
             raise _not_pairs(name, pairs)
-        stretches += [(*_read_range(name, pair), name, owner) for pair in pairs]
-    stretches.sort(key=lambda stretch: stretch[:2])
-    places, runs, end, previous = _Places(), [], 0, ""
-    for first, last, name, owner in stretches:
-        if first < end:
-            whom = f"{name!r} twice" if name == previous else f"both {previous!r} and {name!r}"
-            raise ValueError(f"slot {first} is given to {whom}")
-        if first > end:
-            raise ValueError(f"slot {end} has no owner")
-        runs.append((places[owner], last + 1 - first))
-        end, previous = last + 1, name
-    if end < max(least_slots, 1):
-        raise ValueError(f"slot {end} has no owner")
-    for owner in ranges:  # one with no slots is a member too, and comes after those that have some
-        places.add(owner)
-    return places.members(), from_runs(runs)
-
-
-def from_runs(runs: Sequence[Sequence[int]]) -> bytes:
-    """Spell out pairs of a member's place and a number of slots."""
-    _check_size(sum(count for _, count in runs))
-    table = bytearray()
-    for place, count in runs:
-        table += array("I", [place]).tobytes() * count
-    return bytes(table)
-
-
-def runs_of(snapshot: Placement) -> Iterator[tuple[str, int]]:
-    """Yield the owner and length of each run of slots."""
-    names = snapshot._names()
-    for rank, run in groupby(array("I", slot_ranks(snapshot))):
-        yield names[rank], countOf(run, rank)
+    least_slots = layout_named("SlotMap", layout).fixed_slots or 1
+    table, by_first_slot = table_from_ranges(names, lists, least_slots, _read_range)
+    places = _Places(layout)
+    for number in by_first_slot:
+        places.add(owners[number])
+    numbers = array("I", map(places.add, owners))  # which lists those with no slots last
+    return places.members(), renumber_table(table, numbers.tobytes())
 
 
 def table_of(snapshot: Placement) -> tuple[tuple[Record, ...], array[int]]:
     """Return the members in the order listed, and each slot's place among them."""
+    records, table = packed_table_of(snapshot)
+    return records, array("I", table)
+
+
+def packed_table_of(snapshot: Placement) -> tuple[tuple[Record, ...], bytes]:
     records = tuple(record for record, _ in snapshot._records())
     places = {record[0]: place for place, record in enumerate(records)}
-    by_rank = [places[name] for name in snapshot._names()]
-    return records, renumbered(array("I", slot_ranks(snapshot)), by_rank)
+    by_rank = array("I", [places[name] for name in snapshot._names()])
+    return records, renumber_table(slot_ranks(snapshot), by_rank.tobytes())
 
 
 def renumbered(table: array[int], numbers: Sequence[int]) -> array[int]:
-    result = array("I")
-    for start in range(0, len(table), _SLOTS_AT_ONCE):
-        result.extend(map(numbers.__getitem__, table[start : start + _SLOTS_AT_ONCE]))
-    return result
+    return array("I", renumber_table(table.tobytes(), array("I", numbers).tobytes()))

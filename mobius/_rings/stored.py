@@ -10,14 +10,15 @@ from array import array
 from collections.abc import Mapping
 from typing import Any
 
-from mobius._native import Placement, count_slots, slot_ranks
+from mobius._native import Placement, count_slots, slot_ranks, table_from_runs, table_to_runs
 from mobius._rings.layouts import Layout, Options, layout_named
 from mobius._rings.member import Record, make_record, member_from_record
-from mobius._rings.slot_table import from_runs, runs_of
+from mobius._rings.slot_table import packed_table_of
 
 Identity = tuple[Options, list[tuple[str, bytes, float, str | None]], bytes | None]
 
 NEWEST_FORMAT = 3
+_RUNS_AT_ONCE = 4096
 
 _NONE = type(None)
 _DOCUMENT = {"format": (int,), "class": (str,), "options": (dict,), "members": (list,)}
@@ -117,6 +118,15 @@ def _member_entry(record: Record) -> dict[str, object]:
     return entry
 
 
+def _has_empty_member(runs: list[Any], members: int) -> bool:
+    seen: set[int] = set()
+    for start in range(0, len(runs), _RUNS_AT_ONCE):  # a split table soon shows every member
+        seen.update(dict(runs[start : start + _RUNS_AT_ONCE]))
+        if len(seen) == members:
+            return False
+    return len(seen) < members
+
+
 def document(scheme: Placement) -> dict[str, Any]:
     snapshot = _snapshot(scheme)
     options = _stored_options(snapshot)
@@ -130,14 +140,13 @@ def document(scheme: Placement) -> dict[str, Any]:
         "members": [_member_entry(record) for record in records],
     }
     if rules.has_given_table:
-        places = {record[0]: place for place, record in enumerate(records)}
-        stored["table"] = [[places[name], count] for name, count in runs_of(snapshot)]
-        stored["format"] = _format_of(rules, len(dict(stored["table"])) < len(records))
+        runs = stored["table"] = table_to_runs(packed_table_of(snapshot)[1])
+        stored["format"] = _format_of(rules, _has_empty_member(runs, len(records)))
     return {**stored, "fingerprint": fingerprint(snapshot)}
 
 
 def to_json(scheme: Placement) -> str:
-    return json.dumps(document(scheme))
+    return json.dumps(document(scheme), check_circular=False)
 
 
 def _damaged(cause: object) -> ValueError:
@@ -206,16 +215,12 @@ def _read_member(number: int, entry: Any) -> Record:
 
 
 def _read_table(runs: list[Any], members: int, slots: int, version: int) -> bytes:
-    for number, run in enumerate(runs, start=1):
-        if not (type(run) is list and list(map(type, run)) == [int, int]):
-            raise ValueError(f"run {number} of 'table' is not two integers")
-        if not (0 <= run[0] < members and run[1] > 0):
-            raise ValueError(f"run {number} of 'table' needs a member's index and a count from 1")
-    if sum(count for _, count in runs) != slots:
+    table = table_from_runs(runs, members)
+    if len(table) != slots * array("I").itemsize:
         raise ValueError("the counts in 'table' do not add up to 'slots'")
-    if version < 3 and len({place for place, _ in runs}) < members:
+    if version < 3 and _has_empty_member(runs, members):
         raise ValueError("a member has no slot in 'table', which needs format version 3")
-    return from_runs(runs)
+    return table
 
 
 def _build(stored: dict[str, Any]) -> Placement:
@@ -270,7 +275,10 @@ def restore(scheme: Placement, family: str, stored: dict[str, Any]) -> None:
     """Set up a new object of class `family` from a stored document."""
     _refuse_newer(stored)
     if isinstance(stored.get("class"), str) and stored["class"] != family:
-        raise ValueError(f"the stored ring is of class {stored['class']!r}, not {family!r}")
+        raise ValueError(
+            f"the stored ring is of class {stored['class']!r}, not {family!r}: "
+            f"open it with {stored['class']}.from_json"
+        )
     try:
         built = _build(stored)
     except ValueError as error:

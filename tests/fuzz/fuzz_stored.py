@@ -18,13 +18,14 @@ SOUND = [
     SlotRing(MEMBERS, slots=256, hash_tag="{}"),
     SlotMap([*MEMBERS, "a", "a"], layout="kafka"),
     SlotMap(MEMBERS, layout="integer"),
+    SlotMap.from_ranges({"a": [(0, 2)], "empty": []}),
 ]
 ODD_VALUES = [
     *(None, True, [], {}, [[]], [{}], {"name": "a", "weight": 1}),
     *("", "a", "\ud800", "\0", "ff", "-1", "9" * 20, "\N{SUPERSCRIPT TWO}", "$$", "éé"),
     *("Ring", "Rendezvous", "Jump", "xxh3", "pymemcache", "go-mobius", "libmemcached-ketama"),
     *("SlotRing", "SlotMap", "integer", "redis-cluster", "django-redis", [0, 1], [[0, 2**40]]),
-    *(-1, 0, 1, 64, 65, 2**31, 2**32, 2**64, 10**400),
+    *(-1, 0, 1, 2, 3, 64, 65, 2**31, 2**32, 2**64, 10**400),
     *(-0.0, 0.5, 5e-324, 1e18, float("inf"), float("nan")),
 ]
 # A larger ring may be valid, but takes seconds to build. tests/faults covers the limit.

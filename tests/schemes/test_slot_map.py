@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import pickle
 import random
 import uuid
@@ -165,6 +166,9 @@ def test_a_bad_table_is_refused_and_changes_nothing(owners, error, message):
         ({"a": [(3, 2)]}, ValueError, "ends before"),
         ({"a": [(-1, 2)]}, ValueError, "0 or more"),
         ({"a": [(0, 2**40)]}, ValueError, "at most"),
+        ({"a": itertools.repeat((0, 0))}, ValueError, "slot 0 is given to 'a' twice"),
+        ({"a": [(False, True)]}, TypeError, "must be an int"),
+        ({"a": [(0, 1, 2)]}, TypeError, "list of pairs"),
         ({"a": (0, 4)}, TypeError, "list of pairs"),
         ({"a": [(0, 4.0)]}, TypeError, "must be an int"),
         ([("a", 0, 4)], TypeError, "mapping"),
@@ -173,6 +177,26 @@ def test_a_bad_table_is_refused_and_changes_nothing(owners, error, message):
 def test_bad_ranges(ranges, error, message):
     with pytest.raises(error, match=message):
         SlotMap.from_ranges(ranges)
+
+
+@given(st.lists(st.sampled_from("abc"), min_size=1, max_size=40), st.randoms())
+def test_ranges_in_any_order_and_spelling_give_the_table_back(owners, random):
+    np = pytest.importorskip("numpy")
+    table = SlotMap(owners)
+    ranges = {}
+    for name, pairs in random.sample(list(table.ranges().items()), len(table)):
+        assert all(owners[first : last + 1] == [name] * (last + 1 - first) for first, last in pairs)
+        spell = random.choice([tuple, list, iter, np.array])
+        ranges[name] = map(spell, random.sample(pairs, len(pairs)))
+    assert SlotMap.from_ranges(ranges).to_json() == table.to_json()
+    runs = [[name, len(list(run))] for name, run in itertools.groupby(owners)]
+    stored = json.loads(table.to_json())
+    assert [[stored["members"][place]["name"], count] for place, count in stored["table"]] == runs
+
+
+def test_a_table_of_many_members_survives_storing():
+    table = numbered(20_000).split(2)
+    assert SlotMap.from_json(table.to_json()) == pickle.loads(pickle.dumps(table)) == table
 
 
 def test_redis_cluster_has_its_own_slots_and_tag():

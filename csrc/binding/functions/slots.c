@@ -1,5 +1,6 @@
 /* Reads the table of owners of a class with slots. */
 #include "binding/convert/arguments.h"
+#include "binding/functions/slot_tables.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
 #include "binding/runtime/parts.h"
@@ -71,5 +72,6 @@ static PyMethodDef functions[] = {
 };
 
 bool add_slot_functions(PyObject *module, ModuleState *state) {
-    return PyModule_AddFunctions(module, functions) == 0;
+    return PyModule_AddFunctions(module, functions) == 0 &&
+           PyModule_AddFunctions(module, slot_table_functions) == 0;
 }
