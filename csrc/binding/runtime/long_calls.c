@@ -4,11 +4,12 @@ enum { ITEM_STEPS = 50 };
 
 /* At the start of any Python function, the interpreter runs signal handlers and hands the GIL to a
  * thread that has asked for it. Merely releasing the GIL would not do: we would take it back before
- * the other thread woke, and each wakening would start its wait afresh. */
+ * the other thread woke, and each wakening would start its wait afresh. CPython 3.11 does not
+ * notice there a signal that landed on another thread, so we also ask for signals ourselves. */
 bool take_turns(const ModuleState *state) {
     PyObject *none = PyObject_CallNoArgs(state->do_nothing);
     Py_XDECREF(none);
-    return none != NULL;
+    return none && PyErr_CheckSignals() == 0;
 }
 
 static bool pause_for(const void *state) { return take_turns(state); }
