@@ -77,9 +77,10 @@ static bool start_core(void) {
 
 static int execute(PyObject *module) {
     static Part *const parts[] = {
-        make_objects,         add_scheme_types,   add_codes_type,         add_balancer_types,
-        add_layout_functions, add_slot_functions, add_jump_hash,          add_column_functions,
-        add_work_functions,   add_load_functions, add_failover_functions, add_route_lines,
+        make_objects,         make_probe,           add_scheme_types,   add_codes_type,
+        add_balancer_types,   add_layout_functions, add_slot_functions, add_jump_hash,
+        add_column_functions, add_work_functions,   add_load_functions, add_failover_functions,
+        add_route_lines,
     };
     ModuleState *state = PyModule_GetState(module);
     bool fine = start_core() && make_names(state);
@@ -97,6 +98,7 @@ static int execute(PyObject *module) {
     X(state->codes_type);                                                                          \
     X(state->empty_ring_error);                                                                    \
     X(state->do_nothing);                                                                          \
+    X(state->probe);                                                                               \
     X(state->helpers)
 
 static int traverse(PyObject *module, visitproc visit, void *arg) {

@@ -25,7 +25,7 @@ def test_new_without_init_is_refused_by_every_call():
         scene.ring = cls.__new__(cls)
         for name, call in (calls_on("ring") | IN_PYTHON).items():
             if name not in ringless:
-                with pytest.raises(TypeError, match="__init__"):
+                with pytest.raises(TypeError, match="__init__|not Jump"):
                     call(scene)
         scene.ring.__init__(NAMES)
         assert scene.ring == cls(NAMES)
@@ -104,8 +104,8 @@ def test_a_change_of_class_keeps_the_placement():
     assert ring.points() == []
     with pytest.raises(ValueError, match="Jump"):
         ring.ordered("key")
-    with pytest.raises(TypeError, match="order of fallbacks"):
-        Balancer(ring)
+    with pytest.raises(ValueError, match="Jump"):
+        Balancer(ring).acquire("key", exclude=["a"])
 
 
 @isolated

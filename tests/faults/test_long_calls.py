@@ -6,6 +6,7 @@ Progress is measured in the CPU time of the calling thread, so a busy machine ch
 import functools
 import inspect
 import itertools
+import operator
 import os
 import pickle
 import signal
@@ -41,6 +42,11 @@ def finely_split():
 
 def lone_member():
     return Ring(["a", "b"], layout="uhashring", weight_multiplier=10**5)
+
+
+def one_light_zone():
+    members = [Member(name, weight=w, zone=name) for name, w in {"a": 9, "b": 9, "c": 1}.items()]
+    return Ring(members, layout="uhashring", weight_multiplier=10**6)
 
 
 MANY = range(400_000)
@@ -80,6 +86,7 @@ LONG = [
     ("owner", slow_keys, lambda ring: ring.owner(1, exclude=itertools.repeat("m1"))),
     ("ordered", slow_keys, lambda ring: ring.ordered(1, exclude=itertools.repeat("m1"))),
     ("replicas", slow_keys, lambda ring: ring.replicas(1, 2, exclude=itertools.repeat("m1"))),
+    ("replicas", one_light_zone, lambda ring: ring.replicas(1, 3)),
     ("get_many", slow_keys, lambda ring: ring.get_many(ENDLESS())),
     ("get_many", slow_keys, lambda ring: ring.get_many([7] * len(MANY))),
     ("group", slow_keys, lambda ring: ring.group(ENDLESS())),
@@ -189,6 +196,29 @@ def test_a_call_that_hogs_the_interpreter_is_caught():
     assert min(longest_silences(lambda: (b"a" * 10**8).replace(b"aa", b"b"))) > LONGEST_SILENCE
 
 
+@pytest.mark.parametrize("call", ["get_many", "group", "assign"])
+@isolated(checked=False)
+def test_a_signal_that_lands_on_another_thread_stops_a_long_call(call):
+    """The kernel may give Ctrl-C to any thread, such as one of NumPy's."""
+
+    def stop(*_):
+        raise Stop
+
+    def signal_myself():
+        while operator.length_hint(keys) == count:
+            time.sleep(0.001)
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+        time.sleep(60)
+
+    ring, count = slow_keys(), 2_000_000
+    keys = iter(range(count))
+    signal.signal(signal.SIGUSR1, stop)
+    threading.Thread(target=signal_myself, daemon=True).start()
+    with pytest.raises(Stop):
+        getattr(ring, call)(keys)
+    assert next(keys, None), "the handler ran only after the call"
+
+
 def during_a_long_change(ring, action):
     """Add a member to a large ring, and have a signal handler run `action` meanwhile."""
 
@@ -236,23 +266,23 @@ def test_a_signal_handler_may_read_and_change_a_ring_that_is_being_changed():
 @pytest.mark.parametrize("changes", [False, True])
 @isolated(checked=False)
 def test_a_long_change_ends_though_a_timer_keeps_touching_the_ring(changes):
-    ring, added = Ring(names(1000)), []
+    import resource
+
+    ring, added, sleeps = Ring(names(1000)), [], []
 
     def handle(*_):
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
         assert len(added) < 200, "the change never ends"
         added.append(f"timer{len(added)}")
         assert ring.add(added[-1] if changes else "m0") == changes
+        sleeps.append(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before)
         signal.setitimer(signal.ITIMER_PROF, 0.004)
 
-    def sleep(_):
-        raise AssertionError("the handler waits for the change that it interrupted")
-
-    time.sleep = sleep
     signal.signal(signal.SIGPROF, handle)
     signal.setitimer(signal.ITIMER_PROF, 0.004)
     assert ring.add("new", weight=10_000)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPROF])
-    assert added
+    assert 0 in sleeps, "the handler waits for the change that it interrupted"
     assert set(ring) == {*names(1000), "new", *(added if changes else ())}
 
 

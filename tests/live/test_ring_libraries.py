@@ -1,10 +1,11 @@
 """The hashring and tooz layouts, and python-binary-memcached, against the libraries themselves."""
 
+import enum
 from functools import partial
 
 import pytest
 
-from mobius import Member, Ring
+from mobius import Member, Ring, analysis
 
 from .fleets import (
     assert_stored_on_owners,
@@ -32,6 +33,21 @@ def test_hashring(size, kind, random):
     assert_owners(ours, keys, list(map(theirs.get_node, keys)))
     for key in keys[::20]:
         assert ours.ordered(key, 3) == list(theirs.iterate_nodes(key))[:3]
+
+
+def test_hashring_takes_a_text_enum_by_its_value(random):
+    keys = list(enum.Enum("Key", {f"K{n}": f"café:{n}" for n in range(200)}, type=str))
+    members = draw_keys(random, 10)
+    theirs, ours = (
+        pytest.importorskip("hashring").HashRing(members),
+        Ring(members, layout="hashring"),
+    )
+    owners = list(map(theirs.get_node, keys))
+    assert_owners(ours, keys, owners)
+    assert (
+        analysis.balance(ours, keys).to_dict()
+        == analysis.balance(ours, [key.value for key in keys]).to_dict()
+    )
 
 
 @pytest.mark.parametrize("vnodes", [None, 7])

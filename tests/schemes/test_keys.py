@@ -113,12 +113,13 @@ def test_those_layouts_hash_str_of_the_key(kind):
     keys = [
         *awkward,
         *map(bytearray, awkward),
-        Colour.RED,
         Number.ONE,
-        Text("abc"),
         uuid.UUID(int=7),
     ]
     assert ring.get_many(keys) == list(map(ring.get, keys)) == ring.get_many(map(str, keys))
+    texts = [Colour.RED, Text("abc")]
+    spell = str.__str__ if kind == "hashring" else str  # which encodes the value itself
+    assert ring.get_many(texts) == list(map(ring.get, texts)) == ring.get_many(map(spell, texts))
 
 
 CALLS = {

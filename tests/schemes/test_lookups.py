@@ -112,7 +112,6 @@ def test_to_exclude_members_is_to_remove_them(kind, count, step):
 
 
 def test_a_set_of_any_size_and_history_is_asked_rightly():
-    """C follows the probes of CPython's sets itself, so this checks each new version of Python."""
     ring, draw = make(members=3000), random.Random(1)
     orders = {key: ring.ordered(key, 60) for key in KEYS[:1000]}
     down = set()
@@ -156,25 +155,54 @@ def test_a_set_of_other_things_is_refused():
                 call("key", exclude=down)
 
 
-@pytest.mark.parametrize("others", [1, 3, 30, 1000])
-@pytest.mark.parametrize("shrunk", [False, True])
-def test_one_odd_item_in_a_set_is_not_overlooked(others, shrunk):
-    ring = make(members=20)
+@pytest.mark.parametrize("others", [0, 3, 30, 1000])
+@pytest.mark.parametrize("prefix", ["cache-", "café-", "缓存-"])
+def test_a_name_given_as_bytes_is_never_passed_over(others, prefix):
+    ring = make(members=[f"{prefix}{number}" for number in range(20)])
+    down = {f"stranger-{number}" for number in range(others)}
     for key in KEYS[:20]:
-        first, second = ring.ordered(key, 2)
-        strangers = [f"stranger-{key}-{number}" for number in range(others)]
-        down = set(strangers)
-        assert ring.get(key, exclude=down) == first
-        for name in strangers if shrunk else ():
-            down.remove(name)  # which leaves the table as large as it was
-        down.add(Folded(first))
-        assert ring.get(key, exclude=down) == second
-        down.remove(Folded(first))
-        assert ring.get(key, exclude=down) == first
-        down.add((first, 11211))
-        for call in (ring.get, ring.ordered):
-            with pytest.raises(TypeError, match="must be a str, not tuple"):
+        first = ring.get(key, exclude=down)
+        down.add(first.encode())
+        for call in (
+            ring.get,
+            ring.ordered,
+            lambda key, exclude: ring.replicas(key, 2, exclude=exclude),
+        ):
+            with pytest.raises(TypeError, match="must be a str, not bytes"):
                 call(key, exclude=down)
+        down.remove(first.encode())
+
+
+@pytest.mark.parametrize("count", [1, 4, 30, 1000])
+def test_a_set_of_pairs_is_refused_whatever_its_size(count):
+    with pytest.raises(TypeError, match="must be a str, not tuple"):
+        make().get("key", exclude={(name, 11211) for name in names(count)})
+
+
+@pytest.mark.parametrize("odd", [("host", 1), 7, None, Folded("stranger")])
+def test_no_answer_depends_on_an_earlier_call(odd):
+    def answer(down):
+        try:
+            return ring.get("key", exclude=down)
+        except TypeError as error:
+            return str(error)
+
+    ring = make()
+    for stranger in range(200):
+        asked, fresh = ({f"stranger-{number}" for number in range(200)} for _ in range(2))
+        answer(asked)
+        for down in (asked, fresh):
+            down.remove(f"stranger-{stranger}")
+            down.add(odd)
+        assert answer(asked) == answer(fresh)
+
+
+def test_replicas_pass_over_a_whole_zone_that_is_down():
+    members = [Member(name, zone="abc"[number % 3]) for number, name in enumerate(names(90))]
+    down = {member for member in members if member.zone == "b"}
+    ring, without = make(members=members), make(members=set(members) - down)
+    for key in KEYS[:100]:
+        assert ring.replicas(key, 3, exclude=down) == without.replicas(key, 3)
 
 
 def test_a_subclass_of_set_is_read_as_it_iterates():

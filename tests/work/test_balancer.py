@@ -42,6 +42,42 @@ def test_a_hot_key_spills_in_order():
     assert [balancer.acquire("hot") for _ in range(14)] == ring.ordered("hot") * 2
 
 
+@pytest.mark.parametrize("exclude", [(), {"c"}])
+def test_load_on_a_drained_member_loosens_no_cap(exclude):
+    ring = Ring(["a", "b", "c"])
+    balancer = Balancer(ring)
+    with balancer.lease("key", cost=100, exclude={"a", "b"}):
+        ring.set_weight("c", 0)
+        counts = Counter(balancer.acquire("hot", exclude=exclude) for _ in range(40))
+        assert sorted(counts.values()) == [15, 25]
+    for name in counts.elements():
+        balancer.release(name)
+    ring.set_weight("c", 1)
+    assert max(Counter(balancer.acquire("hot") for _ in range(60)).values()) == 25
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_set_that_is_given_again_is_as_good_as_one_read_anew(seed):
+    """One Balancer gets the same sets again and again, and its twin gets a list each time."""
+    draw, ring = random.Random(seed), make(members=70)
+    balancer, twin, held = Balancer(ring), Balancer(ring), []
+    down, frozen = set(names(30)), frozenset(names(70)[50:])
+    for _ in range(3000):
+        exclude = draw.choices([down, frozen, set(), ["cache-1"]], [20, 5, 1, 1])[0]
+        key = draw.choice(KEYS[:5])
+        held.append(balancer.acquire(key, exclude=exclude))
+        assert held[-1] == twin.acquire(key, exclude=list(exclude))
+        if len(held) > 200:
+            name = held.pop(draw.randrange(len(held)))
+            balancer.release(name)
+            twin.release(name)
+        if draw.random() < 0.03:
+            down.remove(draw.choice(sorted(down)))
+            down.add(draw.choice(sorted(set(names(70)) - down)))
+        if draw.random() < 0.01:
+            ring.set_weight(draw.choice(names(70)), draw.choice([0, 1, 2]))
+
+
 def test_a_lease_is_released_even_after_an_error():
     balancer = Balancer(Ring(["a"]))
     lease = balancer.lease("key")

@@ -47,22 +47,30 @@ static bool check_integer(PyObject *number, const char *name) {
     return true;
 }
 
-bool read_any_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
-                      uint64_t *value) {
+bool read_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
+                  uint64_t *value) {
     PyObject *integer = check_integer(number, name) ? PyNumber_Index(number) : NULL;
     if (!integer) {
         return false;
     }
-    const bool within = is_within(integer, least, most, value);
+    *value = PyLong_AsUnsignedLongLong(integer);
     Py_DECREF(integer);
+    const bool within = !PyErr_Occurred() && *value >= least && *value <= most;
     if (!within) {
+        PyErr_Clear();
         PyErr_Format(PyExc_ValueError, "%s must be from %llu to %llu", name,
                      (unsigned long long)least, (unsigned long long)most);
     }
     return within;
 }
 
-bool read_any_count(PyObject *number, const char *name, size_t *value) {
+bool read_count(PyObject *number, const char *name, size_t *value) {
+    int overflow;
+    const long usual = PyLong_CheckExact(number) ? PyLong_AsLongAndOverflow(number, &overflow) : -1;
+    if (MB_LIKELY(usual >= 0)) {
+        *value = (size_t)usual;
+        return true;
+    }
     Py_ssize_t count = check_integer(number, name) ? PyNumber_AsSsize_t(number, NULL) : -1;
     if (count < 0 && !PyErr_Occurred()) {
         PyErr_Format(PyExc_ValueError, "%s must be 0 or more", name);

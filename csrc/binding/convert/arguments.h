@@ -29,36 +29,11 @@ MB_INLINE bool parse_arguments(const Signature *signature, PyObject *const *args
            match_arguments(signature, args, count, keywords, given);
 }
 
-/* Whether an int is from `least` to `most`. If so, it sets `*value`. */
-MB_INLINE bool is_within(PyObject *number, uint64_t least, uint64_t most, uint64_t *value) {
-    Integer integer = {0};
-    const bool fits = read_integer(number, &integer) && !integer.negative && !integer.high;
-    *value = integer.low;
-    return fits && integer.low >= least && integer.low <= most;
-}
-
-/* The rest of read_bounded. */
-bool read_any_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
-                      uint64_t *value);
-
-MB_INLINE bool read_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
-                            uint64_t *value) {
-    return MB_LIKELY(PyLong_CheckExact(number) && is_within(number, least, most, value)) ||
-           read_any_bounded(number, name, least, most, value);
-}
-
-/* The rest of read_count. */
-bool read_any_count(PyObject *number, const char *name, size_t *value);
+bool read_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
+                  uint64_t *value);
 
 /* An integer from 0. One too large for a size_t is read as the largest. */
-MB_INLINE bool read_count(PyObject *number, const char *name, size_t *value) {
-    uint64_t count;
-    if (MB_LIKELY(PyLong_CheckExact(number) && is_within(number, 0, INT32_MAX, &count))) {
-        *value = (size_t)count;
-        return true;
-    }
-    return read_any_count(number, name, value);
-}
+bool read_count(PyObject *number, const char *name, size_t *value);
 
 /* The rest of read_name. */
 bool read_any_name(PyObject *name, mb_bytes *text);

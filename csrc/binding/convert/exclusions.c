@@ -2,33 +2,22 @@
 
 #include "binding/convert/arguments.h"
 #include "binding/runtime/long_calls.h"
-
-/* In one step, since a health check may change the set from another thread. */
-static PyObject *tuple_of_set(PyObject *set) {
-    PyObject *tuple = NULL;
-    BEGIN_READING(set);
-    do { /* making a tuple can start the garbage collector, and so change the set */
-        Py_XSETREF(tuple, PyTuple_New(PySet_GET_SIZE(set)));
-    } while (tuple && PyTuple_GET_SIZE(tuple) != PySet_GET_SIZE(set));
-    size_t slot = 0;
-    for (Py_ssize_t i = 0; tuple && i < PyTuple_GET_SIZE(tuple); i++) {
-        PyTuple_SET_ITEM(tuple, i, Py_NewRef(next_in_set(set, &slot)));
-    }
-    END_READING();
-    return tuple;
-}
+#include "binding/runtime/parts.h"
+#include "binding/runtime/private_api.h"
 
 static PyObject *tuple_of(const ModuleState *state, PyObject *exclude) {
     if (PyTuple_CheckExact(exclude) || PyList_CheckExact(exclude)) {
         return PySequence_Tuple(exclude);
     }
-    /* A subclass of set counts too, unless it iterates in its own way. */
-    if (Py_TYPE(exclude)->tp_iter == PySet_Type.tp_iter && PyAnySet_Check(exclude)) {
-        return tuple_of_set(exclude);
-    }
     PyObject *list = NULL;
-    if (Py_IS_TYPE(exclude, &PyDictKeys_Type)) {
-        list = PySequence_List(exclude); /* in one step, as collect reads the dict itself */
+    /* Sets and a dict's keys are read in one step, since a health check may change them from
+     * another thread. A subclass of set counts too, unless it iterates in its own way. */
+    if (PyAnySet_Check(exclude) && Py_TYPE(exclude)->tp_iter == PySet_Type.tp_iter) {
+        PyObject *copy = PyAnySet_CheckExact(exclude) ? Py_NewRef(exclude) : PySet_New(exclude);
+        list = copy ? PySequence_List(copy) : NULL;
+        Py_XDECREF(copy);
+    } else if (Py_IS_TYPE(exclude, &PyDictKeys_Type)) {
+        list = PySequence_List(exclude);
     } else if (check_collection(exclude, "exclude")) {
         list = collect(state, exclude);
     }
@@ -66,62 +55,144 @@ static mb_bytes excluded_name(PyObject *names, Py_ssize_t index) {
     return text;
 }
 
-bool is_excluded(PyObject *names, mb_bytes name) {
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); i++) {
-        if (mb_bytes_equal(excluded_name(names, i), name)) {
-            return true;
-        }
+void exclude_from_walk(mb_walk *walk, PyObject *names) {
+    for (Py_ssize_t i = 0; names && walk->status == MB_OK && i < PyTuple_GET_SIZE(names); i++) {
+        mb_walk_exclude(walk, excluded_name(names, i));
     }
-    return false;
-}
-
-Answer ask_names(PyObject *names, PyObject *name) {
-    mb_bytes text;
-    if (!read_name(name, &text)) {
-        PyErr_Clear(); /* no memory for its UTF-8, which a walk does not need */
-        return MUST_READ_ALL;
-    }
-    return is_excluded(names, text) ? IS_DOWN : IS_UP;
-}
-
-CheckedSet checked_sets[1 << CHECKED_SET_BITS];
-
-static bool is_member_type(const ModuleState *state, const PyTypeObject *type) {
-    PyObject *member_type = PyMapping_GetItemString(state->helpers, "Member");
-    if (!member_type) {
-        PyErr_Clear(); /* no memory to ask, so the set will be read in full */
-    }
-    const bool same = member_type == (const PyObject *)type;
-    Py_XDECREF(member_type);
-    return same;
-}
-
-bool check_set(const ModuleState *state, PyObject *set) {
-    const PyTypeObject *passed = &PyUnicode_Type;
-    size_t next = 0;
-    size_t last = 0;
-    for (PyObject *item = next_in_set(set, &next); item; item = next_in_set(set, &next)) {
-        const PyTypeObject *type = Py_TYPE(item);
-        if (type != passed && !(PyUnicode_Check(item) && type->tp_hash == PyUnicode_Type.tp_hash)) {
-            if (!is_member_type(state, type)) {
-                return false;
-            }
-            passed = type;
-        }
-        last = next - 1;
-    }
-    if (!is_small_set(set)) {
-        CheckedSet *checked = entry_for_set(set);
-        atomic_store_explicit(&checked->slot, last, memory_order_relaxed);
-        atomic_store_explicit(&checked->stamp, stamp_of_set(set, last), memory_order_relaxed);
-    }
-    return true;
 }
 
 mb_status open_walk(mb_walk *walk, const mb_ring *ring, PyObject *names) {
-    mb_status status = mb_walk_open(walk, ring);
-    for (Py_ssize_t i = 0; names && status == MB_OK && i < PyTuple_GET_SIZE(names); i++) {
-        mb_walk_exclude(walk, excluded_name(names, i));
-    }
+    const mb_status status = mb_walk_open(walk, ring);
+    exclude_from_walk(walk, names);
     return status;
+}
+
+/* Whether a set would find this item by the hash of the name that it stands for. */
+static bool hashes_as_a_name(const ModuleState *state, PyObject *item) {
+    const PyTypeObject *type = Py_TYPE(item);
+    if (type->tp_hash == PyUnicode_Type.tp_hash) {
+        return type->tp_richcompare == PyUnicode_Type.tp_richcompare;
+    }
+    PyObject *member_type = PyDict_GetItemString(state->helpers, "Member");
+    return member_type == (const PyObject *)type;
+}
+
+/* Looks at all of a small set, and at the first item or two of a larger one. That catches the usual
+ * mistake, which is a set of (host, port) pairs or the like, in a time that does not grow. */
+static bool seems_to_hold_names(const ModuleState *state, PyObject *set) {
+    enum { FEWEST_ENTRIES = 8, MOST_ENTRIES = 128 };
+    bool holds_names = true;
+    BEGIN_READING(set);
+    const mb_bytes table = table_of_set(set);
+    size_t end = MB_MIN(count_entries(table), MOST_ENTRIES);
+    for (size_t entry = 0; entry < end && holds_names; entry++) {
+        PyObject *item = item_in_entry(table, entry);
+        if (item) {
+            holds_names = PyUnicode_CheckExact(item) || hashes_as_a_name(state, item);
+            end = MB_MIN(end, FEWEST_ENTRIES);
+        }
+    }
+    END_READING();
+    return holds_names;
+}
+
+static int is_among(PyObject *names, PyObject *name) {
+    mb_bytes text;
+    if (!read_name(name, &text)) {
+        return -1;
+    }
+    for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); i++) {
+        if (mb_bytes_equal(excluded_name(names, i), text)) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* What we look for in a set: it hashes as a name, and equals any item that stands for that name. To
+ * look for the name itself would miss a Member, and silently pass over the name given as bytes. */
+struct Probe {
+    PyObject_HEAD
+    const ModuleState *state;
+    Py_hash_t hash;
+    PyObject *name; /* borrowed, and NULL between searches */
+};
+
+static Py_hash_t probe_hash(Probe *probe) { return probe->hash; }
+
+static PyObject *probe_compare(Probe *probe, PyObject *item, int operation) {
+    if (!probe->name || item == probe->name) {
+        return PyBool_FromLong(item == probe->name);
+    }
+    PyObject *name = Py_NewRef(probe->name);
+    PyObject *alone = PyTuple_Pack(1, item);
+    PyObject *names = NULL;
+    const int same =
+        alone && read_exclusions(probe->state, alone, &names) ? is_among(names, name) : -1;
+    Py_XDECREF(names);
+    Py_XDECREF(alone);
+    Py_DECREF(name);
+    return same < 0 ? NULL : PyBool_FromLong(same);
+}
+
+static Probe *new_probe(const ModuleState *state, PyTypeObject *type) {
+    Probe *probe = PyObject_New(Probe, type);
+    if (probe) {
+        probe->state = state;
+    }
+    return probe;
+}
+
+bool make_probe(PyObject *module, ModuleState *state) {
+    PyType_Slot slots[] = {{Py_tp_hash, (void *)probe_hash},
+                           {Py_tp_richcompare, (void *)probe_compare},
+                           {Py_tp_dealloc, (void *)free_instance},
+                           {0, NULL}};
+    PyType_Spec spec = {.name = "_mobius.Probe",
+                        .basicsize = sizeof(Probe),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE |
+                                 Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                        .slots = slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    state->probe = type ? (PyObject *)new_probe(state, (PyTypeObject *)type) : NULL;
+    Py_XDECREF(type);
+    return state->probe != NULL;
+}
+
+/* The module's own if nobody is using it, since a new one adds a fifth to `get(exclude=)`. */
+static Probe *take_probe(const ModuleState *state) {
+    return HAS_GIL && Py_REFCNT(state->probe) == 1 ? (Probe *)Py_NewRef(state->probe)
+                                                   : new_probe(state, Py_TYPE(state->probe));
+}
+
+bool take_exclusions(const ModuleState *state, PyObject *exclude, Exclusions *exclusions) {
+    if (PyAnySet_CheckExact(exclude) && PySet_GET_SIZE(exclude) &&
+        seems_to_hold_names(state, exclude)) {
+        *exclusions = (Exclusions){Py_NewRef(exclude), take_probe(state)};
+        return exclusions->probe != NULL;
+    }
+    return read_exclusions(state, exclude, &exclusions->names);
+}
+
+/* Looks among the items that have the hash of `spelling`. */
+static int search_set(Exclusions exclusions, PyObject *name, PyObject *spelling) {
+    exclusions.probe->hash = Py_TYPE(spelling)->tp_hash(spelling);
+    exclusions.probe->name = name;
+    const int found = PySet_Contains(exclusions.names, (PyObject *)exclusions.probe);
+    exclusions.probe->name = NULL;
+    return found;
+}
+
+int is_excluded(Exclusions exclusions, PyObject *name) {
+    if (!exclusions.probe) {
+        return is_among(exclusions.names, name);
+    }
+    int found = search_set(exclusions, name, name);
+    /* Text and its UTF-8 have the same hash only if it is ASCII. */
+    if (MB_UNLIKELY(found == 0 && !PyUnicode_IS_ASCII(name))) {
+        PyObject *encoded = PyUnicode_AsUTF8String(name);
+        found = encoded ? search_set(exclusions, name, encoded) : -1;
+        Py_XDECREF(encoded);
+    }
+    return found;
 }

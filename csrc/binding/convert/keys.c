@@ -1,6 +1,7 @@
 #include "binding/convert/keys.h"
 
 #include "binding/runtime/errors.h"
+#include "binding/runtime/private_api.h"
 #include "core/util/decimal.h"
 #include "core/util/text.h"
 
@@ -49,8 +50,12 @@ static bool read_bytes(const mb_layout *layout, PyObject *bytes, mb_scratch *scr
 }
 
 MB_INLINE KeyResult read_small_integer(PyObject *object, mb_scratch *scratch, mb_bytes *key) {
-    Integer integer;
-    if (!read_integer(object, &integer) || integer.high) {
+    int overflow;
+    const long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    const bool negative = value < 0 && !overflow;
+    uint64_t magnitude = negative ? 0 - (uint64_t)value : (uint64_t)value;
+    uint64_t high = 0;
+    if (MB_UNLIKELY(overflow) && (!read_128_bits(object, &high, &magnitude) || high)) {
         return KEY_NOT_SIMPLE;
     }
     uint8_t *room = mb_scratch_take(scratch, MB_DECIMAL_ROOM);
@@ -58,7 +63,7 @@ MB_INLINE KeyResult read_small_integer(PyObject *object, mb_scratch *scratch, mb
         PyErr_NoMemory();
         return KEY_FAILED;
     }
-    *key = mb_decimal(integer.low, integer.negative, room);
+    *key = mb_decimal(magnitude, negative, room);
     return KEY_READ;
 }
 
@@ -135,8 +140,9 @@ static bool read_uuid(const ModuleState *state, PyObject *uuid, mb_scratch *scra
     if (!value) {
         return false;
     }
-    Integer integer;
-    bool valid = PyLong_Check(value) && read_integer(value, &integer) && !integer.negative;
+    uint64_t high = 0;
+    uint64_t low = 0;
+    const bool valid = PyLong_Check(value) && read_128_bits(value, &high, &low);
     Py_DECREF(value);
     if (!valid) {
         PyErr_SetString(PyExc_ValueError, "the UUID is damaged: its int is not a 128-bit number");
@@ -144,7 +150,7 @@ static bool read_uuid(const ModuleState *state, PyObject *uuid, mb_scratch *scra
     }
     uint8_t *room = mb_scratch_take(scratch, MB_UUID_ROOM);
     if (room) {
-        *key = mb_uuid_text(integer.high, integer.low, room);
+        *key = mb_uuid_text(high, low, room);
     }
     return room || no_memory();
 }
@@ -202,7 +208,7 @@ static _Atomic(PyTypeObject *) last_integer_type;
  * numbers.Integral do, so Python is asked only about the few that lack one. */
 static bool read_whole_number(const ModuleState *state, const mb_layout *layout, PyObject *object,
                               mb_scratch *scratch, mb_bytes *key) {
-    if (class_attribute(object, state->denominator_attribute)) {
+    if (PyObject_HasAttr(object, state->denominator_attribute)) {
         if (!PyLong_Check(object) && !PyType_HasFeature(Py_TYPE(object), Py_TPFLAGS_HEAPTYPE)) {
             atomic_store_explicit(&last_integer_type, Py_TYPE(object), memory_order_relaxed);
         }
@@ -217,11 +223,12 @@ static bool read_whole_number(const ModuleState *state, const mb_layout *layout,
     return read_index(layout, object, scratch, key);
 }
 
-/* uhashring and pymemcache hash str(key), which an Enum or a bytearray spells its own way. */
-static bool has_own_str(PyObject *object) {
-    return PyByteArray_Check(object) ||
-           (PyUnicode_Check(object) && !PyUnicode_CheckExact(object)) ||
-           (PyLong_Check(object) && !PyLong_CheckExact(object) && !PyBool_Check(object));
+/* Whether the rule hashes this key as str(key), which an Enum or a bytearray spells its own way. */
+static bool takes_own_str(StrRule rule, PyObject *object) {
+    return rule != STR_FOR_NONE &&
+           (PyByteArray_Check(object) ||
+            (PyUnicode_Check(object) && !PyUnicode_CheckExact(object) && rule != STR_UNLESS_TEXT) ||
+            (PyLong_Check(object) && !PyLong_CheckExact(object) && !PyBool_Check(object)));
 }
 
 MB_FLATTEN bool read_key(ModuleState *state, const mb_layout *layout, PyObject *object,
@@ -236,7 +243,7 @@ MB_FLATTEN bool read_key(ModuleState *state, const mb_layout *layout, PyObject *
     if (Py_TYPE(object) == atomic_load_explicit(&last_integer_type, memory_order_relaxed)) {
         return read_index(layout, object, scratch, key);
     }
-    if (layout->spelling != MB_AS_GIVEN && has_own_str(object)) {
+    if (takes_own_str(str_rule_for(layout), object)) {
         return read_temporary(layout, PyObject_Str(object), scratch, key);
     }
     if (PyUnicode_Check(object)) {
@@ -261,7 +268,7 @@ bool read_unspelt_key(ModuleState *state, StrRule rule, PyObject *object, mb_scr
     if (!read_key(state, &unspelt, object, scratch, key)) {
         return false;
     }
-    if (rule == STR_FOR_NONE || !has_own_str(object)) {
+    if (!takes_own_str(rule, object)) {
         return true;
     }
     const mb_bytes as_given = *key;
@@ -269,7 +276,7 @@ bool read_unspelt_key(ModuleState *state, StrRule rule, PyObject *object, mb_scr
     if (!read_temporary(&unspelt, PyObject_Str(object), scratch, key)) {
         return false;
     }
-    return rule == STR_FOR_ALL || mb_bytes_equal(as_given, *key) ||
+    return rule != STR_FOR_SOME || mb_bytes_equal(as_given, *key) ||
            PyErr_Format(PyExc_TypeError,
                         "one layout hashes a %s as str(key) and the other by its value: pass plain "
                         "str, bytes or int keys",

@@ -6,6 +6,15 @@
 #include "binding/runtime/access.h"
 #include "binding/runtime/private_api.h"
 
+/* Reads an exact str of ASCII, the usual key, which every layout hashes where it lies. */
+MB_INLINE bool read_ascii_key(PyObject *object, mb_bytes *key) {
+    if (MB_LIKELY(PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object))) {
+        *key = (mb_bytes){PyUnicode_DATA(object), (size_t)PyUnicode_GET_LENGTH(object)};
+        return true;
+    }
+    return false;
+}
+
 /* Whether it is an integer of any library. A bool is not, nor is an array of one integer, though
  * both have __index__. */
 static inline bool is_whole_number(PyObject *object) {
@@ -44,8 +53,15 @@ MB_INLINE bool read_one_key(Placement *self, PyObject *object, mb_scratch *scrat
 /* A stand-in for a layout, which leaves keys as they are given. */
 extern const mb_layout unspelt;
 
-/* Which of the layouts that will spell a key hash `str(key)`. */
-typedef enum { STR_FOR_NONE, STR_FOR_SOME, STR_FOR_ALL } StrRule;
+/* Which of the layouts that will spell a key hash `str(key)`. With STR_UNLESS_TEXT they all do, but
+ * take a subclass of str by its value. */
+typedef enum { STR_FOR_NONE, STR_FOR_SOME, STR_FOR_ALL, STR_UNLESS_TEXT } StrRule;
+
+static inline StrRule str_rule_for(const mb_layout *layout) {
+    return layout->spelling == MB_AS_GIVEN          ? STR_FOR_NONE
+           : layout->spelling == MB_AS_STR_OR_VALUE ? STR_UNLESS_TEXT
+                                                    : STR_FOR_ALL;
+}
 
 /* As read_key, but it leaves the spelling for later, and says whether the key is bytes. */
 bool read_unspelt_key(ModuleState *state, StrRule rule, PyObject *object, mb_scratch *scratch,

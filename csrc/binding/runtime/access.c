@@ -2,7 +2,6 @@
 
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
-#include "binding/runtime/private_api.h"
 
 void raise_uninitialized(PyObject *self) {
     PyErr_Format(PyExc_TypeError, "this %s is not set up: its __init__ has not run",
@@ -79,11 +78,12 @@ static MB_NOINLINE Reader *find_reader(void) {
 
 static Reader *current_reader(void) {
     PyThreadState *thread = PyThreadState_Get();
-    int64_t interpreter_id = PyInterpreterState_GetID(thread->interp);
-    if (MB_UNLIKELY(!last_used.reader || last_used.thread_id != thread_number(thread) ||
+    const uint64_t thread_id = PyThreadState_GetID(thread);
+    const int64_t interpreter_id = PyInterpreterState_GetID(thread->interp);
+    if (MB_UNLIKELY(!last_used.reader || last_used.thread_id != thread_id ||
                     last_used.interpreter_id != interpreter_id)) {
         last_used.reader = find_reader();
-        last_used.thread_id = thread_number(thread);
+        last_used.thread_id = thread_id;
         last_used.interpreter_id = interpreter_id;
     }
     return last_used.reader;
@@ -180,26 +180,29 @@ bool install(Placement *self, mb_ring *ring) {
  * from ever finishing. One that has stopped is passed over, since a fork may have left it behind.
  * False with an exception. */
 static MB_NOINLINE bool wait_for_long_change(Placement *self) {
-    enum { MOST_IDLE_MILLISECONDS = 200 };
+    enum { MOST_IDLE_MICROSECONDS = 200000 };
     if (atomic_load(&self->long_changer) == PyThread_get_thread_ident()) {
         return true; /* we are a signal handler or finalizer, and the change is waiting for us */
     }
-    PyObject *time = PyImport_ImportModule("time");
-    bool fine = time != NULL;
-    size_t seen = atomic_load(&self->long_change);
-    for (int idle = 0; fine && seen && idle < MOST_IDLE_MILLISECONDS; idle++) {
-        PyObject *none = PyObject_CallMethod(time, "sleep", "d", 0.001);
-        const size_t now = atomic_load(&self->long_change);
-        fine = none && take_turns(self->state);
-        idle = now == seen ? idle : 0;
-        seen = now;
-        Py_XDECREF(none);
+    for (size_t seen; (seen = atomic_load(&self->long_change)) != 0;) {
+        PyThreadState *thread = PyEval_SaveThread();
+        const PyLockStatus woken =
+            PyThread_acquire_lock_timed(self->long_change_lock, MOST_IDLE_MICROSECONDS, 1);
+        if (woken == PY_LOCK_ACQUIRED) {
+            PyThread_release_lock(self->long_change_lock);
+        }
+        PyEval_RestoreThread(thread);
+        if (!take_turns(self->state)) {
+            return false;
+        }
+        if (woken == PY_LOCK_ACQUIRED) {
+            break;
+        }
+        if (woken == PY_LOCK_FAILURE) { /* this does nothing if it has made progress */
+            atomic_compare_exchange_strong(&self->long_change, &seen, 0);
+        }
     }
-    if (fine && seen) {
-        atomic_compare_exchange_strong(&self->long_change, &seen, 0);
-    }
-    Py_XDECREF(time);
-    return fine;
+    return true;
 }
 
 static bool show_progress(const void *context) {
@@ -225,6 +228,8 @@ static MB_NOINLINE mb_status change_slowly(Placement *self, Change *change, cons
         }
         mb_pace pace = {tries < TRIES_WITH_PAUSES ? pause_long_change : show_progress, self, 0};
         *edit = (mb_edit){.ring = mb_ring_retain(before.ring), .pace = &pace};
+        /* The lock only makes others wait their turn, so we can do without it. */
+        const bool locked = PyThread_acquire_lock(self->long_change_lock, NOWAIT_LOCK);
         show_progress(self);
         const mb_status status = change(edit, arguments);
         mb_ring *spare = edit->ring;
@@ -236,6 +241,9 @@ static MB_NOINLINE mb_status change_slowly(Placement *self, Change *change, cons
         }
         unlock(&self->gate);
         atomic_store(&self->long_change, 0);
+        if (locked) {
+            PyThread_release_lock(self->long_change_lock);
+        }
         edit->pace = NULL;
         mb_ring_release(spare);
         mb_edit_finish(edit);

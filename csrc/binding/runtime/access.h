@@ -20,6 +20,7 @@ typedef struct {
     ModuleState *state;
     atomic_size_t long_change; /* 0, or a count that rises while a long change is being made */
     atomic_ulong long_changer; /* the thread that is making it */
+    PyThread_type_lock long_change_lock; /* it holds this, for other changes to sleep on */
     mb_latch names_latch;
     uint64_t names_version;
     PyObject *names; /* the sorted tuple that was last asked for */
@@ -44,11 +45,11 @@ MB_INLINE const mb_layout *layout_of(Placement *self) {
     return layout;
 }
 
-#ifdef Py_GIL_DISABLED
 /* Whether a list's items stay alive for as long as we run no Python code. */
-#define MAY_BORROW_ITEMS false
+#define MAY_BORROW_ITEMS HAS_GIL
 
-static inline bool is_set_up(Placement *self) { return atomic_load(&self->layout) != NULL; }
+#ifdef Py_GIL_DISABLED
+#define HAS_GIL false
 
 bool open_view(Placement *self, View *view);
 void close_view(const View *view);
@@ -72,9 +73,7 @@ static inline PyObject *new_list(Py_ssize_t size) {
 static inline void lock(mb_latch *latch) { mb_latch_close(latch); }
 static inline void unlock(mb_latch *latch) { mb_latch_open(latch); }
 #else
-#define MAY_BORROW_ITEMS true
-
-MB_INLINE bool is_set_up(Placement *self) { return self->ring != NULL; }
+#define HAS_GIL true
 
 /* False with an exception. */
 MB_INLINE bool open_view(Placement *self, View *view) {

@@ -7,6 +7,8 @@
 /* Adds types and functions to the module. False with an exception. */
 typedef bool Part(PyObject *module, ModuleState *state);
 
+/* Under convert/ */
+Part make_probe;
 /* Under types/ */
 Part add_scheme_types, add_codes_type, add_balancer_types;
 /* Under functions/ */

@@ -23,6 +23,7 @@ typedef struct {
     PyTypeObject *placement_type, *ledger_type, *lease_type, *codes_type;
     PyObject *empty_ring_error;
     PyObject *do_nothing; /* a Python function, for long_calls.c */
+    PyObject *probe;      /* what exclusions.c looks for in sets */
     EACH_NAME(DECLARE_NAME)
     /* Python functions that know other libraries' types, in a dict by name. The package
      * fills it in, as `HELPERS`. */

@@ -7,9 +7,9 @@ static PyObject *ledger_acquire(Ledger *self, PyObject *const *args, Py_ssize_t 
                                 PyObject *keywords) {
     static const Signature signature = {"acquire", 1, 1, {"key", "exclude"}};
     PyObject *given[MOST_PARAMETERS];
-    PyObject *excluded;
+    PyObject *excluded = NULL;
     if (!parse_arguments(&signature, args, count, keywords, given) ||
-        !read_optional_exclusions(self, given[1], &excluded)) {
+        (given[1] && !read_ledger_exclusions(self, given[1], &excluded))) {
         return NULL;
     }
     PyObject *name = take_member(self, given[0], excluded, NULL);
@@ -106,6 +106,8 @@ static int ledger_traverse(Ledger *self, visitproc visit, void *arg) {
     Placement *placement = atomic_load(&self->placement);
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(placement);
+    Py_VISIT(self->last.contents);
+    Py_VISIT(self->last.names);
     return 0;
 }
 
@@ -116,6 +118,8 @@ static void ledger_dealloc(Ledger *self) {
     mb_ledger_clear(&self->ledger, &dead);
     mb_members_bury(dead);
     Py_XDECREF(placement);
+    Py_XDECREF(self->last.contents);
+    Py_XDECREF(self->last.names);
     free_instance((PyObject *)self);
 }
 

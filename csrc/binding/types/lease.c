@@ -15,12 +15,12 @@ typedef struct {
 PyObject *ledger_lease(Ledger *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     static const Signature signature = {"lease", 1, 1, {"key", "cost", "exclude"}};
     PyObject *given[MOST_PARAMETERS];
-    PyObject *excluded;
+    PyObject *excluded = NULL;
     uint64_t cost = 1;
     const Placement *placement = ring_of_ledger(self);
     if (!placement || !parse_arguments(&signature, args, count, keywords, given) ||
         (given[1] && !read_bounded(given[1], "cost", 1, MB_MAX_COST, &cost)) ||
-        !read_optional_exclusions(self, given[2], &excluded)) {
+        (given[2] && !read_ledger_exclusions(self, given[2], &excluded))) {
         return NULL;
     }
     Lease *lease = PyObject_GC_New(Lease, placement->state->lease_type);

@@ -9,11 +9,20 @@
 #include "core/util/list.h"
 #include "core/work/ledger.h"
 
+/* The last set that was given as `exclude`. The caps depend on all who are excluded, so a Balancer
+ * cannot ask a set about one name as a lookup does. It notices instead that the set is the same. */
+typedef struct {
+    PyObject *contents; /* a frozenset itself, or else the set's table as bytes */
+    PyObject *names;    /* from read_exclusions */
+    uint64_t version;   /* of the ring, while these are the ledger's own exclusions; otherwise 0 */
+} LastExcluded;
+
 typedef struct {
     PyObject_HEAD
     _Atomic(Placement *) placement; /* set once, by __init__ */
     mb_latch latch;
     mb_ledger ledger;
+    LastExcluded last;
 } Ledger;
 
 /* The ledger, locked and up to date with a view of its ring. */
@@ -69,10 +78,9 @@ typedef struct {
     mb_list outer;  /* of Hold, if it is entered again before it is left */
 } Holds;
 
-/* The slow paths of the two functions below. */
+/* The first member with room that is not excluded. The caller has entered the ledger. */
 mb_status find_room(Ledger *self, const mb_ring *ring, mb_bytes key, PyObject *excluded,
                     uint32_t *id);
-PyObject *take_for_any_key(Ledger *self, PyObject *object, PyObject *excluded, Holds *lease);
 
 /* Adds load to a member and returns its name: for `lease`, or for `acquire` if that is NULL. */
 MB_INLINE PyObject *take_for_read_key(Ledger *self, mb_bytes key, PyObject *excluded,
@@ -107,20 +115,20 @@ MB_INLINE PyObject *take_for_read_key(Ledger *self, mb_bytes key, PyObject *excl
 }
 
 MB_INLINE PyObject *take_member(Ledger *self, PyObject *object, PyObject *excluded, Holds *lease) {
+    Placement *placement = ring_of_ledger(self);
+    if (!placement) {
+        return NULL;
+    }
+    mb_scratch scratch;
     mb_bytes key;
-    return !excluded && read_ascii_key(object, &key)
-               ? take_for_read_key(self, key, NULL, lease)
-               : take_for_any_key(self, object, excluded, lease);
+    PyObject *name = read_one_key(placement, object, &scratch, &key)
+                         ? take_for_read_key(self, key, excluded, lease)
+                         : NULL;
+    mb_scratch_clear(&scratch);
+    return name;
 }
 
-/* `exclude` may be NULL. False with an exception. */
-MB_INLINE bool read_optional_exclusions(Ledger *self, PyObject *exclude, PyObject **excluded) {
-    *excluded = NULL;
-    if (MB_LIKELY(!exclude)) {
-        return true;
-    }
-    const Placement *placement = ring_of_ledger(self);
-    return placement && read_exclusions(placement->state, exclude, excluded);
-}
+/* As read_exclusions. It gives the same tuple again while a set is unchanged. */
+bool read_ledger_exclusions(Ledger *self, PyObject *exclude, PyObject **names);
 
 #endif

@@ -6,8 +6,14 @@
 static PyObject *placement_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     ModuleState *state = state_of_type(type);
     Placement *self = state ? (Placement *)type->tp_alloc(type, 0) : NULL;
-    if (self) {
-        self->state = state;
+    if (!self) {
+        return NULL;
+    }
+    self->state = state;
+    self->long_change_lock = PyThread_allocate_lock();
+    if (!self->long_change_lock) {
+        Py_DECREF(self);
+        return PyErr_NoMemory();
     }
     return (PyObject *)self;
 }
@@ -16,6 +22,9 @@ static PyObject *placement_new(PyTypeObject *type, PyObject *args, PyObject *key
 static void placement_dealloc(Placement *self) {
     mb_ring_release(self->ring);
     Py_XDECREF(self->names);
+    if (self->long_change_lock) {
+        PyThread_free_lock(self->long_change_lock);
+    }
     free_instance((PyObject *)self);
 }
 

@@ -65,8 +65,8 @@ const mb_layout mb_layouts[] = {
      .hash_keys = mb_hash_md5_word},
 
     {KETAMA, .name = "hashring", .takes = MB_TAKES_MULTIPLIER | MB_TAKES_WEIGHTS,
-     .default_multiplier = 40, .ties = MB_LAST_LISTED, .spelling = MB_AS_STR, .after = true,
-     .count_vnodes = mb_count_hashring, .place_vnodes = mb_place_hashring,
+     .default_multiplier = 40, .ties = MB_LAST_LISTED, .spelling = MB_AS_STR_OR_VALUE,
+     .after = true, .count_vnodes = mb_count_hashring, .place_vnodes = mb_place_hashring,
      .hash_keys = mb_hash_md5_word},
 
     {RING, .name = "tooz", .takes = MB_TAKES_MULTIPLIER | MB_TAKES_WEIGHTS,

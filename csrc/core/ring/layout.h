@@ -51,7 +51,8 @@ typedef enum {
 typedef enum {
     MB_AS_GIVEN,
     MB_AS_STR,           /* Python's str(key), so that bytes become b'...' */
-    MB_AS_STR_LOW_BYTES, /* the same, and then only the low byte of each code point */
+    MB_AS_STR_OR_VALUE,  /* the same, but a subclass of str, such as an Enum, is its value */
+    MB_AS_STR_LOW_BYTES, /* str(key), and then only the low byte of each code point */
 } mb_spelling;
 
 #define MB_CARRIED_BYTES 96

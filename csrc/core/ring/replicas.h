@@ -18,7 +18,7 @@ MB_INLINE bool mb_quick_replicas(const mb_ring *ring, mb_bytes key, uint64_t pos
     if (ring->zoned == 0) {
         return mb_quick_order(ring, key, position, wanted, ids);
     }
-    const mb_zones *zones = wanted > 0 && wanted <= MB_MOST_QUICK ? mb_ring_zones(ring) : NULL;
+    const mb_zones *zones = wanted > 0 && wanted <= MB_MOST_QUICK ? mb_ready_zones(ring) : NULL;
     return zones && wanted <= (ring->scheme->has_vnodes ? mb_heavy_zones(zones) : zones->count) &&
            mb_first_few(ring, key, position, zones->zone_of, zones->count, wanted, ids);
 }

@@ -1,11 +1,16 @@
 #include "core/ring/zones.h"
 
+#include "core/ring/vnodes.h"
+
+/* What it takes to get one member from a heap. */
+enum { STEPS_TO_POP = 100 };
 /* Each tier has under an eighth of the one before, and vnodes are counted in 64 bits. */
 enum { MOST_TIERS = 22 };
 
 /* The parts of an mb_zones, until their sizes are known and they can be packed in one block. */
 typedef struct {
     const mb_ring *ring;
+    mb_pace *pace;
     uint32_t count, shared, tier_count;
     uint32_t *zone_of, *sizes, *by_weight;
     uint8_t *tier_of;
@@ -17,8 +22,8 @@ static bool zone_before(const void *context, uint32_t a, uint32_t b) {
     return mb_bytes_compare(seats[a].member->spec.zone, seats[b].member->spec.zone) < 0;
 }
 
-/* `room` has an entry for each owner. */
-static void number_zones(draft *zones, mb_ranked *room) {
+/* `room` has an entry for each owner. False if it is interrupted. */
+static bool number_zones(draft *zones, mb_ranked *room) {
     const mb_roster *roster = &zones->ring->roster;
     const mb_seat *seats = roster->seats;
     mb_heap zoned = {room, 0, {zone_before, seats}};
@@ -35,6 +40,9 @@ static void number_zones(draft *zones, mb_ranked *room) {
         zones->zone_of[id] = zones->count - 1;
         zones->sizes[zones->count - 1]++;
         previous = id;
+        if (!mb_keep_going(zones->pace, STEPS_TO_POP)) {
+            return false;
+        }
     }
     zones->shared = zones->count;
     for (uint32_t id = 0; id < roster->ids; id++) {
@@ -42,11 +50,12 @@ static void number_zones(draft *zones, mb_ranked *room) {
             zones->zone_of[id] = zones->count++;
         }
     }
+    return true;
 }
 
 /* A tier starts where a walk would wait much longer for one of the remaining zones than it took to
- * meet all those before. */
-static void plan_tiers(draft *zones, mb_ranked *room) {
+ * meet all those before. False if it is interrupted. */
+static bool plan_tiers(draft *zones, mb_ranked *room) {
     const mb_roster *roster = &zones->ring->roster;
     mb_heap heaviest_first = {room, zones->count, {0}};
     for (uint32_t zone = 0; zone < zones->count; zone++) {
@@ -70,6 +79,9 @@ static void plan_tiers(draft *zones, mb_ranked *room) {
         zones->by_weight[rank] = zone.item;
         zones->tier_of[zone.item] = (uint8_t)zones->tier_count;
         remaining -= UINT64_MAX - zone.key;
+        if (!mb_keep_going(zones->pace, STEPS_TO_POP)) {
+            return false;
+        }
     }
     for (uint32_t rank = 0; rank < zones->count; rank++) {
         room[zones->zone_of[zones->by_weight[rank]]].item = zones->by_weight[rank];
@@ -79,32 +91,7 @@ static void plan_tiers(draft *zones, mb_ranked *room) {
             zones->tier_of[id] = zones->tier_of[room[zones->zone_of[id]].item];
         }
     }
-}
-
-static mb_status build_tier(draft *zones, uint32_t tier) {
-    const mb_ring *ring = zones->ring;
-    const mb_roster *roster = &ring->roster;
-    uint32_t *counts = mb_allocate(roster->ids, sizeof *counts);
-    size_t total = 0;
-    for (uint32_t id = 0; counts && id < roster->ids; id++) {
-        counts[id] = zones->tier_of[id] > tier ? (uint32_t)roster->seats[id].vnodes : 0;
-        total += counts[id];
-    }
-    uint64_t *positions = counts ? mb_allocate(total, sizeof *positions) : NULL;
-    mb_status status = MB_NO_MEMORY;
-    if (positions) {
-        uint64_t *next = positions;
-        for (uint32_t id = 0; id < roster->ids; next += counts[id++]) {
-            if (counts[id]) {
-                mb_ring_place(ring, &roster->seats[id], next);
-            }
-        }
-        status = mb_table_build(&zones->tiers[tier].table, positions, counts, roster->ids, false,
-                                mb_ring_ties(ring), NULL);
-    }
-    mb_free(positions);
-    mb_free(counts);
-    return status;
+    return true;
 }
 
 static size_t aligned(size_t size) { return (size + 7) / 8 * 8; }
@@ -138,7 +125,8 @@ static mb_zones *pack(const draft *zones, const uint32_t *arrays, size_t arrays_
         table->lows = append(&end, table->lows, table->capacity * sizeof *table->lows);
     }
     const size_t ids = zones->ring->roster.ids;
-    *packed = (mb_zones){.count = zones->count,
+    *packed = (mb_zones){.size = size,
+                         .count = zones->count,
                          .shared = zones->shared,
                          .zone_of = copied,
                          .sizes = copied + ids,
@@ -149,31 +137,38 @@ static mb_zones *pack(const draft *zones, const uint32_t *arrays, size_t arrays_
     return packed;
 }
 
-void *mb_build_zones(const mb_ring *ring) {
+mb_status mb_prepare_zones(const mb_ring *ring, mb_pace *pace) {
+    if (mb_ready_zones(ring)) {
+        return MB_OK;
+    }
     const size_t ids = ring->roster.ids;
     const size_t size = ids * (3 * sizeof(uint32_t) + sizeof(uint8_t)) + 8 * sizeof(uint32_t);
     uint32_t *arrays = mb_allocate_zeroed(size, 1);
     mb_ranked *room = arrays ? mb_allocate(ring->owners, sizeof *room) : NULL;
     if (!room) {
         mb_free(arrays);
-        return NULL;
+        return MB_NO_MEMORY;
     }
     draft zones = {.ring = ring,
+                   .pace = pace,
                    .zone_of = arrays,
                    .sizes = arrays + ids,
                    .by_weight = arrays + 2 * ids,
                    .tier_of = (uint8_t *)(arrays + 3 * ids)};
-    number_zones(&zones, room);
-    plan_tiers(&zones, room);
-    mb_status status = MB_OK;
-    for (uint32_t tier = 0; ring->scheme->has_vnodes && tier < zones.tier_count; tier++) {
-        status = status == MB_OK ? build_tier(&zones, tier) : status;
+    mb_status status =
+        number_zones(&zones, room) && plan_tiers(&zones, room) ? MB_OK : MB_INTERRUPTED;
+    for (uint32_t tier = 0; status == MB_OK && ring->scheme->has_vnodes && tier < zones.tier_count;
+         tier++) {
+        status =
+            mb_place_vnodes(&zones.tiers[tier].table, ring, zones.tier_of, tier + 1, false, pace);
     }
-    mb_zones *packed = status == MB_OK ? pack(&zones, arrays, size) : NULL;
+    if (status == MB_OK && !mb_ring_fill_cache(ring, MB_CACHE_ZONES, pack(&zones, arrays, size))) {
+        status = MB_NO_MEMORY;
+    }
     for (uint32_t tier = 0; tier < zones.tier_count; tier++) {
         mb_table_clear(&zones.tiers[tier].table);
     }
     mb_free(room);
     mb_free(arrays);
-    return packed;
+    return status;
 }

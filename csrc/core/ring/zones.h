@@ -13,6 +13,7 @@ typedef struct {
 
 /* The zones of the members that own vnodes. A member without one is a zone of its own. */
 typedef struct {
+    size_t size; /* in bytes, with all that it points to */
     uint32_t count;
     uint32_t shared;         /* zones below this number have a name, and may have several members */
     const uint32_t *zone_of; /* by id, and readable up to the next multiple of 8 */
@@ -23,11 +24,19 @@ typedef struct {
     const uint8_t *tier_of;    /* by id: how many of the tiers the member is in */
 } mb_zones;
 
-void *mb_build_zones(const mb_ring *ring);
+/* NULL until they have been worked out for this membership. */
+MB_INLINE const mb_zones *mb_ready_zones(const mb_ring *ring) {
+    return atomic_load_explicit(&ring->caches[MB_CACHE_ZONES], memory_order_acquire);
+}
 
-/* NULL without memory. */
+/* Works them out, with pauses, unless they are ready. */
+MB_CHECKED mb_status mb_prepare_zones(const mb_ring *ring, mb_pace *pace);
+
+/* Without pauses, so a call that can pause prepares them first. NULL without memory. */
 MB_INLINE const mb_zones *mb_ring_zones(const mb_ring *ring) {
-    return mb_ring_cached(ring, MB_CACHE_ZONES, mb_build_zones);
+    return MB_LIKELY(mb_ready_zones(ring)) || mb_prepare_zones(ring, NULL) == MB_OK
+               ? mb_ready_zones(ring)
+               : NULL;
 }
 
 /* The number of zones that are in no tier. */

@@ -1,55 +1,21 @@
 #include "core/schemes/vnode_table.h"
 
 #include "core/ring/commit.h"
+#include "core/ring/vnodes.h"
 
 /* An edit costs about EDIT_COST times what a rebuild does for a vnode, and one more for each
  * SLOTS_PER_COST slots that it has to shift. */
 enum { EDIT_COST = 3, SLOTS_PER_COST = 16 };
-enum { BUILD_STEPS = 15, OTHER_HASH_STEPS = 60, VNODES_AT_ONCE = 1 << 16 };
-
-static uint64_t steps_to_place(const mb_ring *ring) {
-    return ring->options.layout->hashes_by_xxh3 ? 1 : OTHER_HASH_STEPS;
-}
-
-/* As mb_ring_place, with pauses: one member may have millions of vnodes. */
-static bool place(const mb_ring *ring, const mb_seat *seat, uint64_t *positions, mb_pace *pace) {
-    uint8_t carried[MB_CARRIED_BYTES];
-    mb_vnode_run run = {seat->member->spec.key, ring->options.seed, &ring->fleet, 0, 0, carried};
-    for (; run.first < seat->vnodes; run.first = run.end) {
-        run.end = (size_t)MB_MIN(run.first + VNODES_AT_ONCE, seat->vnodes);
-        ring->options.layout->place_vnodes(&run, positions);
-        if (!mb_keep_going(pace, (run.end - run.first) * steps_to_place(ring))) {
-            return false;
-        }
-    }
-    return true;
-}
+enum { BUILD_STEPS = 15 };
 
 static mb_status build(mb_edit *edit, mb_ring *ring, const mb_change *change) {
-    if (mb_is_too_long(edit->pace, ring->vnodes * (steps_to_place(ring) + BUILD_STEPS))) {
+    if (mb_is_too_long(edit->pace, ring->vnodes * (mb_steps_to_place(ring) + BUILD_STEPS))) {
         return MB_INTERRUPTED;
-    }
-    const mb_roster *roster = &ring->roster;
-    uint64_t *positions = mb_allocate((size_t)ring->vnodes, sizeof *positions);
-    uint32_t *counts = mb_allocate(roster->ids, sizeof *counts);
-    mb_status status = positions && counts ? MB_OK : MB_NO_MEMORY;
-    size_t placed = 0;
-    for (uint32_t id = 0; id < roster->ids && status == MB_OK; id++) {
-        const bool done = place(ring, &roster->seats[id], positions + placed, edit->pace);
-        status = done ? MB_OK : MB_INTERRUPTED;
-        counts[id] = (uint32_t)roster->seats[id].vnodes;
-        placed += counts[id];
     }
     /* Spare room pays only where the next change can use it. */
     const bool growing = edit->ring->roster.count && ring->vnodes > edit->ring->vnodes &&
                          !ring->options.layout->whole_fleet;
-    if (status == MB_OK) {
-        status = mb_table_build(&ring->table, positions, counts, roster->ids, growing,
-                                mb_ring_ties(ring), edit->pace);
-    }
-    mb_free(positions);
-    mb_free(counts);
-    return status;
+    return mb_place_vnodes(&ring->table, ring, NULL, 0, growing, edit->pace);
 }
 
 typedef struct {
@@ -85,7 +51,7 @@ static uint64_t price(const mb_ring *ring, const mb_change *change) {
     const uint64_t cost = edits * cost_of_edit(ring, change);
     const uint64_t total = ring->vnodes - vnodes.removed + vnodes.added;
     return mb_table_suits(&ring->table, (size_t)total) && cost <= total
-               ? cost * BUILD_STEPS + edits * steps_to_place(ring)
+               ? cost * BUILD_STEPS + edits * mb_steps_to_place(ring)
                : MB_BUILD_INSTEAD;
 }
 
@@ -100,9 +66,9 @@ typedef struct {
 static bool edit_member(const table_edit *edit, uint32_t id, bool joins) {
     mb_ring *ring = edit->ring;
     const mb_seat *seat = &ring->roster.seats[id];
-    bool going = place(ring, seat, edit->positions, edit->pace);
-    for (size_t done = 0; going && done < seat->vnodes; done += VNODES_AT_ONCE) {
-        const size_t count = (size_t)MB_MIN(seat->vnodes - done, VNODES_AT_ONCE);
+    bool going = mb_place_member(ring, seat, edit->positions, edit->pace);
+    for (size_t done = 0; going && done < seat->vnodes; done += MB_VNODES_AT_ONCE) {
+        const size_t count = (size_t)MB_MIN(seat->vnodes - done, MB_VNODES_AT_ONCE);
         if (joins) {
             mb_table_insert(&ring->table, edit->positions + done, count, id, mb_ring_ties(ring));
         } else {

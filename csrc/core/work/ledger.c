@@ -20,6 +20,7 @@ void mb_ledger_clear(mb_ledger *ledger, mb_member **dead) {
         }
     }
     mb_free(ledger->accounts);
+    mb_free(ledger->weighted);
     mb_hot_orders_free(ledger->hot_orders);
     *ledger = (mb_ledger){.rule = ledger->rule};
 }
@@ -29,12 +30,19 @@ mb_status mb_ledger_carry_over(mb_ledger *ledger, const mb_ring *ring, mb_member
     const size_t old_count = ledger->ids + ledger->departed;
     mb_ledger next = {.rule = ledger->rule, .version = ring->version, .ids = roster->ids};
     next.accounts = mb_allocate(roster->ids + old_count, sizeof *next.accounts);
-    if (!next.accounts) {
+    const size_t words = roster->ids / 64 + 1;
+    next.weighted = next.accounts ? mb_allocate_zeroed(2 * words, sizeof *next.weighted) : NULL;
+    if (!next.weighted) {
+        mb_free(next.accounts);
         return MB_NO_MEMORY;
     }
+    next.excluded.ids = next.weighted + words;
     for (uint32_t id = 0; id < roster->ids; id++) {
         mb_member *member = roster->seats[id].member;
         next.accounts[id] = (mb_account){.member = member ? mb_member_retain(member) : NULL};
+        if (roster->seats[id].vnodes) {
+            mb_set_bit(next.weighted, id);
+        }
     }
     for (size_t i = 0; i < old_count; i++) {
         mb_account account = ledger->accounts[i];
@@ -56,14 +64,29 @@ mb_status mb_ledger_carry_over(mb_ledger *ledger, const mb_ring *ring, mb_member
     return MB_OK;
 }
 
+void mb_ledger_note_exclusions(mb_ledger *ledger, const mb_walk *walk) {
+    ledger->excluded.count = walk->ring->owners - walk->available;
+    ledger->excluded.load = ledger->excluded.vnodes = 0;
+    for (size_t word = 0; word < walk->words; word++) {
+        ledger->excluded.ids[word] = mb_walk_excludes(walk) ? walk->excluded[word] : 0;
+        for (uint64_t bits = ledger->excluded.ids[word]; bits; bits &= bits - 1) {
+            const size_t id = 64 * word + mb_trailing_zeros(bits);
+            ledger->excluded.load += ledger->accounts[id].load;
+            ledger->excluded.vnodes += walk->ring->roster.seats[id].vnodes;
+        }
+    }
+}
+
+void mb_ledger_recall_exclusions(const mb_ledger *ledger, mb_walk *walk) {
+    memcpy(walk->excluded, ledger->excluded.ids, walk->words * sizeof *walk->excluded);
+    walk->available -= ledger->excluded.count;
+}
+
 static mb_caps caps_without_excluded(const mb_ledger *ledger, const mb_walk *walk) {
     mb_caps caps = {&ledger->rule, ledger->load + 1, walk->ring->vnodes};
-    for (size_t word = 0; mb_walk_excludes(walk) && word < walk->words; word++) {
-        for (uint64_t bits = walk->excluded[word]; bits; bits &= bits - 1) {
-            const size_t id = 64 * word + mb_trailing_zeros(bits);
-            caps.load -= ledger->accounts[id].load;
-            caps.vnodes -= walk->ring->roster.seats[id].vnodes;
-        }
+    if (mb_walk_excludes(walk)) {
+        caps.load -= ledger->excluded.load;
+        caps.vnodes -= ledger->excluded.vnodes;
     }
     return caps;
 }
