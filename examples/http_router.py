@@ -9,15 +9,16 @@ GET is routed, since a request that fails is sent again.
 import argparse
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 
 import aiohttp
 from aiohttp import web
 
 from mobius import Balancer, EmptyRingError, Ring
+from mobius.typing import OrderedScheme
 
 TRIES = 3
-WARMING_WEIGHTS = (0.25, 0.5, 1)
+WARMING_STEPS = (0.25, 0.5, 1)
 # These describe one connection or how a body is sent on it, so aiohttp sets them for each side.
 OWN_HEADERS = {"host", "connection", "keep-alive", "te", "upgrade", "transfer-encoding"}
 OWN_HEADERS |= {"content-length", "content-encoding", "accept-encoding"}
@@ -30,9 +31,12 @@ def passed_on(headers: Mapping[str, str]) -> Headers:
 
 
 class Router:
-    def __init__(self, backends: Iterable[str], *, timeout: float = 5, pause: float = 2) -> None:
-        """`pause` is the seconds between health checks, and between the steps of a slow start."""
-        self.ring = Ring(backends)
+    def __init__(self, ring: OrderedScheme, *, timeout: float = 5, pause: float = 2) -> None:
+        """The ring's names are HOST:PORT.
+
+        `pause` is the seconds between health checks, and between the steps of a slow start.
+        """
+        self.ring = ring
         # A backend with under 16 requests in flight is not busy, so it keeps its sessions.
         self.balancer = Balancer(self.ring, min_cap=16)
         self.down: set[str] = set()
@@ -41,6 +45,7 @@ class Router:
         self.app.cleanup_ctx.append(self._run)
         self._timeout = aiohttp.ClientTimeout(total=timeout)
         self._pause = pause
+        self._full = ring.members
         self._recoveries: dict[str, asyncio.Task[None]] = {}
 
     async def route(self, request: web.Request) -> web.Response:
@@ -86,8 +91,9 @@ class Router:
         await asyncio.sleep(self._pause)
         while await self._fetch(backend, "/health", []) is None:
             await asyncio.sleep(self._pause)
-        for weight in WARMING_WEIGHTS:
-            self.ring.set_weight(backend, weight)  # a higher weight moves sessions only to it
+        for step in WARMING_STEPS:
+            # A higher weight moves sessions only to this backend.
+            self.ring.set_weight(backend, step * self._full[backend].weight)
             self.down.discard(backend)
             await asyncio.sleep(self._pause)
 
@@ -111,7 +117,7 @@ def main() -> None:
     parser.add_argument("backends", nargs="+", metavar="BACKEND")
     arguments = parser.parse_args()
     host, _, port = arguments.listen.rpartition(":")
-    web.run_app(Router(arguments.backends).app, host=host, port=int(port))
+    web.run_app(Router(Ring(arguments.backends)).app, host=host, port=int(port))
 
 
 if __name__ == "__main__":

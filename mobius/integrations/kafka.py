@@ -9,7 +9,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from mobius import SlotMap
 
@@ -34,13 +34,15 @@ class KafkaPythonPartitioner:
     # kafka-python 2 calls a partitioner as aiokafka does.
     __call__ = staticmethod(aiokafka_partitioner)
 
-    def __init__(self) -> None:
+    # Unpickling calls this, and not __init__.
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         # kafka-python 3 wants an instance of its abstract class. Inheriting from that would make
         # users of aiokafka install kafka-python too.
         from kafka import partitioner  # type: ignore[import-untyped]
 
         if hasattr(partitioner, "Partitioner"):
             partitioner.Partitioner.register(KafkaPythonPartitioner)
+        return super().__new__(cls)
 
     def partition(
         self,

@@ -11,15 +11,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial, wraps
 from threading import RLock
-from typing import Any, NamedTuple, NoReturn, ParamSpec, SupportsFloat, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, NoReturn, ParamSpec, SupportsFloat, TypeAlias, TypeVar
 
-from mobius import Member, Rendezvous, Ring
-from mobius.typing import Key
+from mobius import Member, Rendezvous, Ring, SlotRing
+from mobius.typing import Key, OrderedScheme, RingLayout
 
 __all__ = ["Hasher", "hasher"]
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
+_Layout: TypeAlias = RingLayout | Literal["pymemcache"]
 # To a type checker, dict[str, ...] is not a Mapping[str | tuple, ...], so all three are listed.
 _ByServer: TypeAlias = (
     Mapping[str, _Value] | Mapping[tuple[str, int], _Value] | Mapping[str | tuple[str, int], _Value]
@@ -72,10 +73,11 @@ def _locked(method: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value
 class _Recipe(NamedTuple):
     """The arguments of `hasher`. They are a cache key, so they are frozensets, which hash once."""
 
-    layout: str = "pymemcache"
+    layout: _Layout = "pymemcache"
     options: frozenset[tuple[str, Any]] = frozenset()
     weights: frozenset[tuple[str, float]] = frozenset()
     placement_keys: frozenset[tuple[str, str | bytes | None]] = frozenset()
+    has_slots: bool = False
 
 
 _PYMEMCACHE = _Recipe()
@@ -93,7 +95,7 @@ class Hasher:
         # A dead server stays listed, since some layouts break ties by the order of listing.
         self._is_up: dict[str, bool] = {}
         # The client adds its servers one by one, so there is no ring until the first lookup.
-        self._ring: Ring | Rendezvous | None = None
+        self._ring: OrderedScheme | None = None
 
     @property
     def nodes(self) -> list[str]:
@@ -132,7 +134,7 @@ class Hasher:
         return state
 
     @_locked
-    def _first_ring(self) -> Ring | Rendezvous:
+    def _first_ring(self) -> OrderedScheme:
         while self._ring is None:
             is_up = self._is_up.copy()
             ring = _shared_ring(self._recipe, tuple(is_up), tuple(is_up.values())).copy()
@@ -176,21 +178,24 @@ class _Factory(partial[Hasher]):
 
 
 def hasher(
-    layout: str = "xxh3",
+    layout: _Layout = "xxh3",
     weights: _ByServer[SupportsFloat] | None = None,
     *,
+    scheme: type[Ring] | type[SlotRing] = Ring,
     placement_keys: _ByServer[str | bytes] | None = None,
     weight_multiplier: int = 0,
     seed: int = 0,
     probes: int = 1,
+    slots: int = 2**18,
     hash_tag: str | None = None,
 ) -> Callable[[], Hasher]:
-    """Return a hasher, for `HashClient(hasher=...)`, that places keys by a ring layout.
+    """Return a hasher, for `HashClient(hasher=...)`, that places keys as a ring does.
 
     layout: any layout of `Ring`, or "pymemcache".
     weights: by server, spelt in any way that HashClient takes. The others have weight 1.
+    scheme: `Ring`, or `SlotRing` for a more even load.
     placement_keys: by server, what to hash in place of its address, such as its name in twemproxy.
-    weight_multiplier, seed, probes, hash_tag: as for `Ring`, where the layout takes them.
+    weight_multiplier, seed, probes, slots, hash_tag: where the class and layout take them.
 
     A bad layout, option or weight raises here. A misspelt server, or a fleet whose weights are all
     too small for `Ring`, raises ValueError at the first lookup, once the servers are known.
@@ -201,25 +206,40 @@ def hasher(
         "weight_multiplier": weight_multiplier,
         "seed": seed,
         "probes": probes,
+        "slots": slots,
         "hash_tag": hash_tag,
     }
     defaults = hasher.__kwdefaults__ or {}
     options = {name: value for name, value in given.items() if value != defaults[name]}
-    if layout == "pymemcache" and options:
-        raise ValueError(
-            f"the layout 'pymemcache' has no {min(options)}: leave it out to keep keys where "
-            "pymemcache puts them, or choose another layout, such as 'xxh3'"
-        )
-    # Let the layout check each option and weight. The weights go into a ring that is already in
-    # use, because a new one would judge them as a whole fleet, and there may be more servers.
-    _build(layout, [Member("any")], options).set_members(weighted)
+    _check_options(scheme, layout, options)
     recipe = _Recipe(
         layout,
         frozenset(options.items()),
         frozenset((member.name, member.weight) for member in weighted),
         frozenset((member.name, member.key) for member in keyed),
+        scheme is SlotRing,
     )
+    # Let the layout check each option and weight. The weights join a ring that is already in use,
+    # because a new one would judge them as a whole fleet, and there may be more servers.
+    stays = Member("\0")
+    _build(recipe, [stays]).set_members([stays, *weighted])
     return _Factory(Hasher, _recipe=recipe)
+
+
+def _check_options(scheme: object, layout: str, options: dict[str, Any]) -> None:
+    if scheme not in (Ring, SlotRing):
+        raise TypeError(f"scheme must be the class Ring or SlotRing, not {scheme!r}")
+    if scheme is SlotRing and layout != "xxh3":
+        raise ValueError(f"a SlotRing has only the layout 'xxh3': for {layout!r}, leave out scheme")
+    if layout == "pymemcache" and options:
+        raise ValueError(
+            f"the layout 'pymemcache' has no {min(options)}: leave it out to keep keys where "
+            "pymemcache puts them, or choose another layout, such as 'xxh3'"
+        )
+    if scheme is Ring and "slots" in options:
+        raise ValueError("a Ring has no slots: leave that out, or pass scheme=SlotRing")
+    if scheme is SlotRing and (foreign := options.keys() & {"weight_multiplier", "probes"}):
+        raise ValueError(f"a SlotRing has no {min(foreign)}, and needs none: leave it out")
 
 
 def _entries(table: _ByServer[_Value] | None, argument: str) -> list[tuple[str, _Value]]:
@@ -233,20 +253,23 @@ def _node_name(server: str | tuple[str, int]) -> str:
     return ":".join(map(str, server)) if isinstance(server, tuple) else server
 
 
-def _build(layout: str, members: list[Member], options: dict[str, Any]) -> Ring | Rendezvous:
-    scheme: Any = Rendezvous if layout == "pymemcache" else Ring
-    ring: Ring | Rendezvous = scheme(members, layout=layout, **options)
-    return ring
+def _build(recipe: _Recipe, members: list[Member]) -> OrderedScheme:
+    options = dict(recipe.options)
+    if recipe.has_slots:
+        return SlotRing(members, **options)
+    if recipe.layout == "pymemcache":
+        return Rendezvous(members, layout="pymemcache")
+    return Ring(members, layout=recipe.layout, **options)
 
 
 # Under ASGI, Django makes a client for each request. Their hashers all share one table.
 @lru_cache(maxsize=32)
 def _shared_ring(
     recipe: _Recipe, servers: tuple[str, ...], are_up: tuple[bool, ...]
-) -> Ring | Rendezvous:
+) -> OrderedScheme:
     # A new ring judges its weights together, so it is shown the servers that are down too.
     whole_fleet = _members(recipe, dict.fromkeys(servers, True))
-    ring = _build(recipe.layout, whole_fleet, dict(recipe.options))
+    ring = _build(recipe, whole_fleet)
     if not all(are_up):
         ring.set_members(_members(recipe, dict(zip(servers, are_up, strict=True))))
     return ring

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import FOREIGN_RING_LAYOUTS
 
-from mobius import Member, Ring
+from mobius import Member, Rendezvous, Ring, SlotRing
 from mobius.integrations import pymemcache as adapter
 from mobius.integrations.pymemcache import Hasher, hasher
 
@@ -62,6 +62,33 @@ def test_agrees_with_the_default_through_changes(random):
         getattr(ours, change)(server)
         assert sorted(ours.nodes) == sorted(default.nodes)
         assert [held(key) for key in KEYS[:20]] == owners(default, KEYS[:20])
+
+
+def test_a_slot_ring_places_keys_through_changes_and_pickles():
+    options = {"slots": 1024, "seed": 3, "hash_tag": "{}"}
+    factory = hasher(weights={FIRST: 2}, scheme=SlotRing, **options)
+    ring = SlotRing(dict.fromkeys(SERVERS, 1) | {FIRST: 2}, **options)
+    instance = built(pickle.loads(pickle.dumps(factory)))
+    assert owners(instance) == ring.get_many(KEYS)
+    instance.remove_node(FIRST)
+    assert owners(instance) == ring.get_many(KEYS, exclude={FIRST})
+    instance.add_node(FIRST)
+    assert owners(instance) == ring.get_many(KEYS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ({"scheme": Rendezvous}, "Ring or SlotRing"),
+        ({"scheme": SlotRing, "layout": "nginx"}, "only the layout"),
+        ({"scheme": SlotRing, "probes": 8}, "no probes"),
+        ({"scheme": SlotRing, "slots": 1000}, "power of two"),
+        ({"slots": 1024}, "scheme=SlotRing"),
+    ],
+)
+def test_options_of_the_other_class_are_refused(arguments, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint):
+        hasher(**arguments)
 
 
 def test_removing_an_absent_server_raises_as_the_default_does():

@@ -5,10 +5,12 @@ There is no broker, and no producer is started: the partitioners are asked direc
 
 import asyncio
 import ctypes
+import pickle
 import random as shared_random
 from types import SimpleNamespace
 
 import pytest
+from support import run_python
 
 from mobius import SlotMap
 from mobius.integrations.kafka import KafkaPythonPartitioner, aiokafka_partitioner
@@ -87,6 +89,16 @@ def test_kafka_python(count, share_with_leader, random):
         return choices(lambda key: partition(producer, "topic", None, "key", 0, key, b""), keys)
 
     assert ask(KafkaPythonPartitioner()) == ask(producer_class.DEFAULT_CONFIG["partitioner"])
+
+
+def test_kafka_python_takes_a_partitioner_that_was_unpickled_in_a_new_process():
+    pytest.importorskip("kafka")
+    answer = run_python(f"""
+        import pickle
+        from kafka.partitioner import Partitioner
+        print(isinstance(pickle.loads({pickle.dumps(KafkaPythonPartitioner())!r}), Partitioner))
+    """)
+    assert answer == "True"
 
 
 def test_kafka_python_2_calls_a_partitioner_as_aiokafka_does(random):

@@ -64,7 +64,7 @@ class Fleet(AsyncExitStack):
         await self.start_router(list(self.backends), **options)
 
     async def start_router(self, backends, **options):
-        self.router = runpy.run_path(EXAMPLE)["Router"](backends, **options)
+        self.router = runpy.run_path(EXAMPLE)["Router"](Ring(backends), **options)
         runner = web.AppRunner(self.router.app, handler_cancellation=True)
         await runner.setup()
         self.push_async_callback(runner.cleanup)
