@@ -10,7 +10,7 @@ import pytest
 from isolation import isolated, run_python
 from public_calls import IN_PYTHON, Scene, calls_on
 
-from mobius import Assignment, Balancer, Jump, Rendezvous, Ring
+from mobius import Assignment, Balancer, Jump, Rendezvous, Ring, SlotRing
 
 CLASSES = [Ring, Rendezvous, Jump]
 NAMES = ["a", "b", "c"]
@@ -20,12 +20,12 @@ NAMES = ["a", "b", "c"]
 def test_new_without_init_is_refused_by_every_call():
     ringless = {"constructor", "jump_hash", "Balancer", "acquire", "lease", "points", "rebalanced"}
     ringless |= {"distribute again", "add a name that is borrowed", "set a name that is borrowed"}
-    for cls in CLASSES:
+    for cls in (Ring, Rendezvous, SlotRing):
         scene = Scene("ring")
         scene.ring = cls.__new__(cls)
         for name, call in (calls_on("ring") | IN_PYTHON).items():
             if name not in ringless:
-                with pytest.raises(TypeError, match="__init__|not Jump"):
+                with pytest.raises(TypeError, match="__init__"):
                     call(scene)
         scene.ring.__init__(NAMES)
         assert scene.ring == cls(NAMES)

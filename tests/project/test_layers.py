@@ -1,7 +1,9 @@
-"""The C sources include in one direction, and keep CPython's private API in one file."""
+"""C includes and Python imports go in one direction, and CPython's private API is in one file."""
 
+import ast
 import graphlib
 import re
+import sys
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -68,10 +70,14 @@ def faults_in(sources):
                 yield f"{path} includes {header}, but its folder does not build on that one"
             elif unit_of(header) != unit_of(path):
                 needs[unit_of(path)].add(unit_of(header))
+    yield from circles_in(needs)
+
+
+def circles_in(needs):
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
-        yield "these include each other in a circle: " + " -> ".join(reversed(error.args[1]))
+        yield "these need each other in a circle: " + " -> ".join(reversed(error.args[1]))
 
 
 def test_the_sources_keep_the_rules():
@@ -109,4 +115,72 @@ SOUND_TREE = {
 )
 def test_a_broken_rule_is_reported(path, line, complaint):
     (fault,) = faults_in(SOUND_TREE | {path: line})
+    assert complaint in fault
+
+
+# Each part of the package may import from those before it. "" is mobius/__init__.py.
+ROOMS = ["_native", "_util", "_keys", "_rings", "_work", "", "typing"]
+ROOMS += ["analysis", "plot", "integrations", "cli", "__main__"]
+
+
+def room_of(module):
+    return [*module.split("."), ""][1]
+
+
+def imports_in(tree, modules):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            whole = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in modules else node.module for name in whole)
+
+
+def faults_in_package(sources):
+    """As `faults_in`, where `sources` has each module's text by its name."""
+    needs = {}
+    for module, text in sources.items():
+        if room_of(module) not in ROOMS:
+            yield f"{module} is in a new room: add it to ROOMS"
+            continue
+        tree, rank = ast.parse(text), ROOMS.index(room_of(module))
+        needs[module] = {name for name in imports_in(tree, sources) if name in sources}
+        for name in sorted(needs[module]):
+            if ROOMS.index(room_of(name)) > rank:
+                yield f"{module} imports {name}, but its room does not build on that one"
+        functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+        for name in {name for function in functions for name in imports_in(function, sources)}:
+            is_standard = name.partition(".")[0] in sys.stdlib_module_names
+            if is_standard or (name in sources and rank < ROOMS.index("")):
+                yield f"{module} imports {name} inside a function, which is unsafe across a fork"
+    yield from circles_in(needs)
+
+
+def test_the_package_keeps_the_rules():
+    sources = {}
+    for path in (CSRC.parent / "mobius").rglob("*.py"):
+        module = ".".join(path.relative_to(CSRC.parent).with_suffix("").parts)
+        sources[module.removesuffix(".__init__")] = path.read_text("utf-8")
+    assert "mobius._rings.ring" in sources
+    faults = list(faults_in_package(sources))
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize(
+    ("module", "code", "complaint"),
+    [
+        ("mobius._keys.key", "from mobius._rings import base", "does not build on"),
+        ("mobius._work.plans", "from mobius import Ring", "does not build on"),
+        ("mobius._rings.base", "from mobius._rings.ring import Ring", "in a circle"),
+        ("mobius._rings.base", "def store():\n import json", "inside a function"),
+        ("mobius._extras", "", "new room"),
+    ],
+)
+def test_a_broken_rule_of_the_package_is_reported(module, code, complaint):
+    sound = {
+        "mobius": "",
+        "mobius._rings.base": "",
+        "mobius._rings.ring": "import mobius._rings.base",
+    }
+    (fault,) = faults_in_package(sound | {module: code})
     assert complaint in fault

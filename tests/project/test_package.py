@@ -32,6 +32,37 @@ def test_import_loads_only_the_standard_library():
     assert set(loaded) - sys.stdlib_module_names == {"mobius", "_mobius"}
 
 
+def test_no_first_call_imports_anything():
+    """An import holds a lock, on which a forked child or a signal handler could wait for ever."""
+    imported = run_python("""
+        import copy, pickle, uuid
+        from mobius import *
+
+        imported = []
+        sys.addaudithook(lambda event, details: event == "import" and imported.append(details[0]))
+        names = ["a", "b", Member("c")]
+        for cls in (Ring, SlotRing, Rendezvous, Jump, SlotMap):
+            ring = cls(names)
+            ring.get(uuid.UUID(int=1)), ring.get_many([1]), ring.group([b"k"]), ring.shares()
+            ring.fingerprint(), repr(ring), ring.members, list(ring), ring.replace("b", "d")
+            cls.from_json(ring.to_json()), pickle.loads(pickle.dumps(ring)), copy.copy(ring) == ring
+            rows = ring.assign(joined([1, None], ["k", "l"]))
+            list(rows), rows.counts(), repr(rows), pickle.dumps(rows)
+            try:
+                ring.get(1.5)
+            except TypeError:
+                pass
+        ring = SlotMap.from_ranges(ring.split(101).ranges())
+        ring.rebalanced(["a", "e"]), ring.rebalanced(["a", "e"], range(999), sizes=range(999))
+        ring.set_owners(["a"]), ring.assign_slots([1]).count(0)
+        ring = Ring(names)
+        ring.set_members({"a": 2, "e": 1}), ring.replicas(1, 2, exclude={Member("a")})
+        distribute(ring, "abc".split(), sizes=[1]), allocate(ring, [1]), Balancer(ring).acquire(1)
+        print(imported)
+    """)
+    assert imported == "[]"
+
+
 @pytest.mark.parametrize("name", [*PUBLIC, *ATTRIBUTES])
 def test_everything_public_is_documented(name):
     thing = (PUBLIC | ATTRIBUTES)[name]
