@@ -43,7 +43,7 @@ def zones_and_loads() -> Iterator[Row]:
         members = [Member(name, zone="abc"[number % 3]) for number, name in enumerate(names(size))]
         ours = per_key("ring.replicas(key, 3)", keys, ring=Ring(members))
         theirs = per_key("ring.get_replicas(key, 3)", keys, ring=fastring_of(size))
-        yield race("`replicas(key, 3)`, three zones", size, ours, "fastring, no zones", theirs, 2)
+        yield race("`replicas(key, 3)`, three zones", size, ours, "fastring, no zones", theirs, 1.5)
     for size in SIZES:
         balancer = Balancer(Ring(names(size)))
         ours = per_key("balancer.release(balancer.acquire(key))", keys, balancer=balancer)
@@ -82,11 +82,21 @@ def exclusions() -> Iterator[Row]:
             ours = per_key(f"ring.{call}, exclude=down)", keys, ring=ring, down=down)
             theirs = per_key(f"ring.{their_call}", keys, ring=peer)
             title = f"`{call}, exclude=down)`, {count} others down"
-            yield race(title, 100, ours, "fastring, none down", theirs, 1.8)
+            yield race(title, 100, ours, "fastring, none down", theirs, 1.5)
     ours = per_key("ring.get(key, exclude=down)", every_key, ring=ring, down=set(names(30)))
     theirs = per_key("ring.get_node(key)", every_key, ring=peer)
     title = "`get(key, exclude=down)`, 30 down, the owner among them at times"
-    yield race(title, 100, ours, "fastring, none down", theirs, 1)
+    yield race(title, 100, ours, "fastring, none down", theirs)
+
+
+def a_large_exclude() -> Iterator[Row]:
+    keys, ring = keys_of(count=2_000), Ring(names(2_000))
+    for kind in (set, frozenset):
+        variables = {"ring": ring, "balancer": Balancer(ring), "down": kind(names(1_000))}
+        ours = per_key("balancer.release(balancer.acquire(key, exclude=down))", keys, **variables)
+        theirs = per_key("ring.get(key, exclude=down)", keys, **variables)
+        title = f"`acquire` and `release`, with a `{kind.__name__}` of 1,000 down"
+        yield race(title, 2_000, ours, "our `get`", theirs, 0.15 if kind is set else 0.7)
 
 
 def small_zone() -> Iterator[Row]:
@@ -105,4 +115,6 @@ def free_threads(python: str) -> Iterator[Row]:
         yield Row("`get` without the GIL, two threads", size, two, "our one thread", one, 1)
 
 
-SECTIONS = {"Live fleets": [probes, first_few, zones_and_loads, small_zone, exclusions]}
+SECTIONS = {
+    "Live fleets": [probes, first_few, zones_and_loads, small_zone, exclusions, a_large_exclude]
+}

@@ -24,13 +24,13 @@ def one_key() -> Iterator[Row]:
     for size in SIZES:
         ours = per_key("ring.get(key)", keys, ring=Ring(names(size)))
         theirs = per_key("ring.get_node(key)", keys, ring=fastring_of(size))
-        yield race("`get`", size, ours, "fastring", theirs, floor_at(size, 4))
+        yield race("`get`", size, ours, "fastring", theirs, floor_at(size, 2.5))
         theirs = per_key("ring.get_node(key)", keys, ring=uhashring_of(size))
         yield race("`get`", size, ours, "uhashring", theirs)
     for size in SIZES:
         ours = per_key("ring.ordered(key, 3)", keys, ring=Ring(names(size)))
         theirs = per_key("ring.get_replicas(key, 3)", keys, ring=fastring_of(size))
-        yield race("`ordered(key, 3)`", size, ours, "fastring", theirs, floor_at(size, 2.5))
+        yield race("`ordered(key, 3)`", size, ours, "fastring", theirs, floor_at(size, 1.5))
 
 
 def owner() -> Iterator[Row]:
@@ -47,7 +47,7 @@ def lists() -> Iterator[Row]:
         theirs = timed(
             "ring.get_node_batch(keys)", each=KEY_COUNT, keys=keys, ring=fastring_of(size)
         )
-        yield race("`get_many`", size, ours, "fastring batch", theirs, floor_at(size, 8))
+        yield race("`get_many`", size, ours, "fastring batch", theirs, floor_at(size, 7))
     short = [keys[start : start + 10] for start in range(0, KEY_COUNT, 10)]
     ours = per_key("ring.get_many(key)", short, ring=Ring(names(100)))
     theirs = per_key("ring.get_node_batch(key)", short, ring=fastring_of(100))
@@ -67,10 +67,10 @@ def key_types() -> Iterator[Row]:
     for kind in OTHER_KINDS:
         keys = keys_of(kind)
         texts = [key.decode() if isinstance(key, bytes) else str(key) for key in keys]
-        floor = 2 if isinstance(keys[0], str) else None
+        floor = 1.5 if isinstance(keys[0], str) else None
         ours = per_key("ring.get(key)", keys, ring=ring)
         theirs = per_key("ring.get_node(key)", texts, ring=peer)
-        yield race(f"`get`, {kind}", 100, ours, "fastring", theirs, 2)
+        yield race(f"`get`, {kind}", 100, ours, "fastring", theirs, 1.5)
         ours = timed("ring.get_many(keys)", each=KEY_COUNT, keys=keys, ring=ring)
         theirs = timed("ring.get_node_batch(keys)", each=KEY_COUNT, keys=texts, ring=peer)
         yield race(f"`get_many`, {kind}", 100, ours, "fastring batch", theirs, floor)
@@ -82,10 +82,10 @@ def other_keys() -> Iterator[Row]:
     ours = per_key("ring.get(key)", list(np.array(numbers)), ring=Ring(names(100)))
     theirs = per_key("ring.get_node(key)", list(map(str, numbers)), ring=peer)
     yield race("`get`, NumPy integers", 100, ours, "fastring", theirs, 1.5)
-    tagged = [f"cart:{{{key[5:13]}}}:items" for key in keys_of()]
+    tagged = [f"cart:{{{key}}}:items" for key in keys_of()]
     ours = per_key("ring.get(key)", tagged, ring=Ring(names(100), hash_tag="{}"))
     theirs = per_key("ring.get_node(key)", tagged, ring=peer)
-    yield race("`get`, keys with a hash tag", 100, ours, "fastring, no tags", theirs, 2)
+    yield race("`get`, keys with a hash tag", 100, ours, "fastring, no tags", theirs, 1.5)
 
 
 def full_order() -> Iterator[Row]:

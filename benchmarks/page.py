@@ -1,4 +1,4 @@
-"""Writes measured rows into docs/performance.md: the chart, the short table, losses and results."""
+"""Writes every measured row to results.md, and the headlines and losses to docs/performance.md."""
 
 import math
 import re
@@ -9,10 +9,18 @@ from harness import Row
 from matplotlib.figure import Figure
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+RESULTS = Path(__file__).with_name("results.md")
 CHART = "images/classes.png"
 CLASSES_SECTION = "Classes"
 """The section that the chart and the short table show. Its calls read "class: measure"."""
 COLUMNS = ("call", "members", "mobius", "beside", "takes", "ratio", "floor")
+
+HEADLINES = {
+    ("`get`", 100, "fastring"),
+    ("`ordered(key, 3)`", 100, "fastring"),
+    ("`get_many`", 100, "fastring batch"),
+}
+"""The call, members and peer of each row that the page shows."""
 
 Figures = dict[str, dict[str, tuple[float, str]]]
 """A value and its unit, by class and then by measure."""
@@ -84,22 +92,33 @@ def draw_chart(figures: Figures, members: int) -> Figure:
     return chart
 
 
-def losses(sections: Mapping[str, list[Row]]) -> str:
-    body = (
-        [title, *cells(row)[:-1]] for title, rows in sections.items() for row in rows if row.loses
+def headlines(rows: list[Row]) -> str:
+    chosen = (row for row in rows if (row.call, row.members, row.peer) in HEADLINES)
+    return table(COLUMNS[:-1], (cells(row)[:-1] for row in chosen))
+
+
+def losses(rows: list[Row]) -> str:
+    """Each call that loses has one line, for its worst size."""
+    worst = {row.call: row for row in sorted(rows, key=lambda row: -row.ratio) if row.loses}
+    body = (cells(row) for row in sorted(worst.values(), key=lambda row: row.call))
+    return table(
+        ["call", "members", "beside", "ratio"], ([*its[:2], its[3], its[5]] for its in body)
     )
-    return table(["section", *COLUMNS[:-1]], body)
 
 
 def results(sections: Mapping[str, list[Row]], notes: list[str]) -> str:
     floors = [row for rows in sections.values() for row in rows if row.floor is not None]
     held = sum(not row.falls_short for row in floors)
     tables = (
-        f"### {title}\n\n{table(COLUMNS, map(cells, rows))}"
+        f"## {title}\n\n{table(COLUMNS, map(cells, rows))}"
         for title, rows in sections.items()
         if rows and title != CLASSES_SECTION
     )
-    return "\n\n".join([*notes, f"{held} of the {len(floors)} floors hold.", *tables])
+    opening = [
+        "# Every measured row",
+        "[The method](../docs/performance.md#method) is in the manual.",
+    ]
+    return "\n\n".join([*opening, *notes, f"{held} of the {len(floors)} floors hold.", *tables])
 
 
 def with_part(text: str, name: str, content: str) -> str:
@@ -111,12 +130,14 @@ def with_part(text: str, name: str, content: str) -> str:
     return f"{text[: found.start()]}{start}\n\n{content}\n\n{end}{text[found.end() :]}"
 
 
-def write(sections: Mapping[str, list[Row]], notes: list[str], page: Path = PAGE) -> None:
-    text = page.read_text("utf-8")
-    text = with_part(text, "losses", losses(sections))
-    text = with_part(text, "results", results(sections, notes))
+def write(sections: Mapping[str, list[Row]], notes: list[str]) -> None:
+    RESULTS.write_text(results(sections, notes) + "\n", "utf-8")
+    every_row = [row for rows in sections.values() for row in rows]
+    text = PAGE.read_text("utf-8")
+    text = with_part(text, "headlines", headlines(every_row))
+    text = with_part(text, "losses", losses(every_row))
     if rows := sections.get(CLASSES_SECTION):
         figures = figures_by_class(rows)
         text = with_part(text, "classes", short_table(figures))
-        draw_chart(figures, rows[0].members).savefig(page.parent / CHART)
-    page.write_text(text, "utf-8")
+        draw_chart(figures, rows[0].members).savefig(PAGE.parent / CHART)
+    PAGE.write_text(text, "utf-8")

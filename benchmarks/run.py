@@ -1,4 +1,4 @@
-"""Runs mobius beside its peers in one process, and can write the results to docs/performance.md.
+"""Runs mobius beside its peers in one process, and can write the results to results.md.
 
 Each case's rows are kept under build/, so that a few cases can run again without the rest.
 """
@@ -160,7 +160,9 @@ def main(arguments: list[str] | None = None) -> int:
     choice("cases", nargs="*", default=[], help="run only these functions or modules")
     choice("--again", action="store_true", help="run what failed, missed a floor or has not run")
     choice("--kept", action="store_true", help="run nothing, and use the rows that are kept")
-    parser.add_argument("--write", action="store_true", help=f"then rewrite {page.PAGE.name}")
+    parser.add_argument(
+        "--write", action="store_true", help="then rewrite results.md and docs/performance.md"
+    )
     parser.add_argument("--free-threaded", metavar="PYTHON", help="one that has mobius installed")
     options = parser.parse_args(arguments)
 

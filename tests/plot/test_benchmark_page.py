@@ -37,11 +37,12 @@ def test_a_case_that_fails_or_misses_can_run_again_alone(tmp_path):
     (tmp_path / "benchmarks/cases.py").write_text(CASES)
     (tmp_path / "docs/images").mkdir(parents=True)
     page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path / "docs"))
+    pages = [page, tmp_path / "benchmarks/results.md"]
 
     def run(*arguments):
         command = [sys.executable, "-X", "utf8", "benchmarks/run.py", "--write", *arguments]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
-        return done.returncode, done.stdout, page.read_text("utf-8")
+        return done.returncode, done.stdout, "".join(each.read_text("utf-8") for each in pages)
 
     status, shown, text = run()
     assert status == 1
@@ -56,11 +57,12 @@ def test_a_case_that_fails_or_misses_can_run_again_alone(tmp_path):
     assert "against ourselves" not in shown
     assert "1 floors missed\n  cases.changing" in shown
     assert "rows are missing" not in text
-    assert "| Others | changing | 10 | 4.0 s | peer | 2.0 s | 0.50× |" in text
+    assert "| changing | 10 | peer | 0.50× |" in text
+    assert "| changing | 10 | 4.0 s | peer | 2.0 s | 0.50× | 1.5× **missed** |" in text
     assert text.count("| against ourselves |") == 1
 
     (tmp_path / "seconds").write_text("1")
     text = run("changing")[2]
-    assert "| Others |" not in text
+    assert "| changing | 10 | peer |" not in text
     assert "1 of the 1 floors hold" in text
     assert "## Method" in text
