@@ -1,5 +1,7 @@
 """Builds the extension. Everything else is in pyproject.toml."""
 
+import os
+import re
 import sys
 from pathlib import Path
 
@@ -18,7 +20,11 @@ MSVC_FLAGS = ["/std:c11", "/experimental:c11atomics", "/O2", "/fp:precise"]
 class BuildExtension(build_ext):
     def build_extension(self, ext: Extension) -> None:
         ext.include_dirs = ["csrc", *xxhash_header.include_dirs()]
-        ext.extra_compile_args = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GCC_FLAGS
+        is_msvc = self.compiler.compiler_type == "msvc"
+        # Python's own flags ask for debugging symbols, which are seven eighths of the file.
+        wants_symbols = self.debug or re.search(r"(^|\s)-g", os.environ.get("CFLAGS", ""))
+        gcc_flags = GCC_FLAGS if wants_symbols else [*GCC_FLAGS, "-g0"]
+        ext.extra_compile_args = MSVC_FLAGS if is_msvc else gcc_flags
         super().build_extension(ext)
 
 
