@@ -52,7 +52,8 @@ def public_objects(module_name):
 def spelt(function):
     parameters = inspect.signature(function).parameters.values()
     plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(plain)).replace(", /", "")
+    shown = str(inspect.Signature(plain)).replace(", /", "")
+    return re.sub(r"<class 'mobius\.(\w+)'>", r"\1", shown)
 
 
 def test_each_public_module_has_a_section():
