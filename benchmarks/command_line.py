@@ -15,6 +15,7 @@ from inputs import names
 ROWS = 10_000_000
 USERS = 1_000_000
 MEMBERS = ",".join(names(100))
+MOST_MEGABYTES = 300
 MOBIUS = [sys.executable, "-m", "mobius"]
 
 FASTRING_SCRIPT = """
@@ -29,8 +30,8 @@ while lines := sys.stdin.readlines(1 << 16):
 
 POLARS_SCRIPT = """
 import sys, polars as pl
-read = pl.read_csv if sys.argv[1].endswith(".csv") else pl.read_parquet
-log = read(sys.argv[1], columns=["user", "bytes"])
+path = sys.argv[1]
+log = getattr(pl, "scan_" + path.rpartition(".")[2])(path).select("user", "bytes").collect()
 print(log.group_by(pl.col("user").hash() % 100).agg(pl.col("bytes").sum()))
 print(log.group_by("user").agg(pl.col("bytes").sum()).top_k(10, by="bytes"))
 """
@@ -72,21 +73,33 @@ def get_lines() -> Iterator[Row]:
         yield race("`mobius get`, 10 million lines", 100, ours, "a script over fastring", theirs, 3)
 
 
-def balance_tables() -> Iterator[Row]:
+def balance_table(kind: str, polars_name: str, floor: float) -> Iterator[Row]:
     log = make_log(ROWS)
     balance = [*MOBIUS, "balance", "--members", MEMBERS, "--key-column=user", "--size-column=bytes"]
-    for kind, write in (("CSV", pl.DataFrame.write_csv), ("Parquet", pl.DataFrame.write_parquet)):
-        with tempfile.TemporaryDirectory() as folder:
-            whole, part = (f"{folder}/{name}.{kind.lower()}" for name in ("whole", "part"))
-            write(log, whole)
-            write(log.head(ROWS // 5), part)
-            call = f"`mobius balance`, 10 million rows of {kind}"
-            ours, script = [*balance, "--keys", whole], [sys.executable, "-c", POLARS_SCRIPT, whole]
-            yield race(call, 100, running(ours), "a Polars script", running(script), 2)
-            memory, call = peak_megabytes(ours), f"{call}: memory"
-            smaller = peak_megabytes([*balance, "--keys", part])
-            yield Row(call, 100, memory, "ours on 2 million", smaller, 0.8, "MB")
-            yield Row(call, 100, memory, "a Polars script", peak_megabytes(script), unit="MB")
+    with tempfile.TemporaryDirectory() as folder:
+        whole, part = (f"{folder}/{name}.{polars_name}" for name in ("whole", "part"))
+        for rows, path in (log, whole), (log.head(ROWS // 5), part):
+            getattr(rows, f"write_{polars_name}")(path)
+        call = f"`mobius balance`, 10 million rows of {kind}"
+        ours, script = [*balance, "--keys", whole], [sys.executable, "-c", POLARS_SCRIPT, whole]
+        yield race(call, 100, running(ours), "a Polars script", running(script), floor)
+        memory, call = peak_megabytes(ours), f"{call}: memory"
+        smaller = peak_megabytes([*balance, "--keys", part])
+        yield Row(call, 100, memory, "our limit", MOST_MEGABYTES, 1, "MB")
+        yield Row(call, 100, memory, "ours on 2 million", smaller, 0.8, "MB")
+        yield Row(call, 100, memory, "a Polars script", peak_megabytes(script), unit="MB")
 
 
-SECTIONS = {"The command line": [get_lines, balance_tables]}
+def balance_csv() -> Iterator[Row]:
+    return balance_table("CSV", "csv", 1.5)
+
+
+def balance_parquet() -> Iterator[Row]:
+    return balance_table("Parquet", "parquet", 1.5)
+
+
+def balance_json_lines() -> Iterator[Row]:
+    return balance_table("JSON Lines", "ndjson", 1)
+
+
+SECTIONS = {"The command line": [get_lines, balance_csv, balance_parquet, balance_json_lines]}

@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from mobius import EmptyRingError
+from mobius.cli._files import check_destination
 from mobius.cli._parser import parse
 from mobius.cli._terminal import UsageError, print_error
 
@@ -51,8 +52,6 @@ def _run(options: Namespace) -> None:
     """Import only the subcommand that was asked for, so that `get` starts quickly."""
     for path in (options.output, options.plot):
         if path is not None:
-            from mobius.cli._files import check_destination
-
             check_destination(path)
     match options.command:
         case "get":

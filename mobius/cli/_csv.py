@@ -1,254 +1,239 @@
-"""Reads keys and sizes from the columns of a CSV or TSV file, in constant memory.
+"""Opens a CSV or TSV file: finds its header and separator, and has Arrow parse its rows.
 
-PyArrow reads the blocks of rows, on several threads. It cannot say which line is at fault, nor
-read 1.234,5, so a block that has anything unusual in it is read again a row at a time.
+Arrow is given a block of whole rows at a time. Given the whole stream, it would let a quote that
+is left open swallow the rows after it, and could not go on after a row of another width.
 """
 
 from __future__ import annotations
 
 import csv
-import sys
+import io
+import re
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import closing
-from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
-from mobius._keys.columns import usable_cpus
+from pyarrow import compute  # type: ignore[import-untyped]
+from pyarrow import csv as arrow_csv
+
 from mobius._util.text import counted
-from mobius.cli._cells import NOT_UTF8, SPACES, Sizes, read_key
-from mobius.cli._csv_layout import (
+from mobius.cli._columns import (
     BLOCK_SIZE,
-    LONGEST_ROW,
-    decoded,
-    find_header,
-    open_quote,
-    quotes_whole_cells,
-    row_blocks,
+    PIECE_SIZE,
+    Table,
+    arrow_file,
+    folded,
+    pa,
+    text_of,
 )
-from mobius.cli._input import Input, import_pyarrow
-from mobius.cli._read_ahead import mapped_ahead
+from mobius.cli._input import LONGEST_LINE, NOT_UTF8, Input
 
-if TYPE_CHECKING:
-    from mobius.cli._keys import Batch
-
-pa = import_pyarrow()
-
-# More would wait for the one thread that counts the keys.
-_MOST_THREADS = 4
-_LAST_BYTES_OF_SPACES = [space.encode()[-1:] for space in SPACES]
+_MOST_LINES_TO_HEADER = 100
+_SEPARATORS = ",;\t|"
 
 
-class _Parsed(NamedTuple):
-    lines: int
-    batch: Batch
-    decimal: str | None
-    """The mark that the sizes were read with, or None if they are all whole."""
+class _Row(NamedTuple):
+    """One way to read a line near the top of the file."""
+
+    cells: list[str]
+    separator: str
+    line: int
+    end: int
+    """Where it ends in the file, in bytes."""
+    text: bytes
+
+    @property
+    def width(self) -> int:
+        """The number of cells, without the empty ones at the end."""
+        return max((at for at, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
 
 
-def read_csv(source: Input, start: bytes, options: Namespace) -> Iterator[Batch]:
-    """`start` is what has been read from the source already."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
-    top = start + source.read_fully(BLOCK_SIZE)
-    table = _Table(source, top, options)
-    blocks = row_blocks(source, top[table.header.end :], table.separator, quoted=table.quoted)
-    line = table.header.line + 1
-    threads = min(usable_cpus(), _MOST_THREADS)
-    with closing(mapped_ahead(table.read_with_arrow, blocks, threads)) as results:
-        for block, result in results:
-            if len(block) > LONGEST_ROW + BLOCK_SIZE:
-                raise source.bad_line(line, "starts a row of over 16 MiB: is a quote left open?")
-            lines, batch = table.accept(result) or table.read_by_row(block, line)
-            line += lines
-            yield batch
+def _lines(block: bytes) -> io.TextIOWrapper:
+    """Only the columns that are used need to be UTF-8."""
+    return io.TextIOWrapper(io.BytesIO(block), "utf-8", "surrogateescape", newline="")
 
 
-class _Table:
-    """One file's layout, and the two ways to read a block of it."""
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
-    def __init__(self, source: Input, top: bytes, options: Namespace) -> None:
-        self.header, indexes = find_header(source, top, options)
-        self.separator = self.header.separator
-        self.quoted = not (options.verbatim and self.separator == "\t")
-        self._source = source
-        self._header_text = top[self.header.start : self.header.end].lstrip(b"\xef\xbb\xbf").strip()
-        self._size_index = None if options.size_column is None else indexes.pop()
-        self._key_indexes = indexes
-        self._sizes = Sizes(source, options.decimal, points_may_group=self.separator != ",")
-        # As in "time, user, bytes". The spaces then belong to the separators.
-        spaced = self._header_text.count(f"{self.separator} ".encode())
-        self._padded = not options.verbatim and 0 < self.header.width - 1 <= spaced
-        self._options = Namespace(trim=options.trim or self._padded, verbatim=options.verbatim)
-        # Files that were joined repeat the header. Arrow notices by itself if a size is a word.
-        size_name = "0" if self._size_index is None else self.header.names[self._size_index]
-        self._must_seek_header = self.header.width > 1 and not size_name[:1].isalpha()
-        # Each of these is learnt from one block, and saves a second reading of the next.
-        self._has_null_keys = self._has_fractions = False
 
-    def _parse(self, block: bytes, decimal: str, *, all_columns: bool, fractions: bool) -> Any:
-        from pyarrow import csv as arrow_csv  # type: ignore[import-untyped]
+def _split(lines: Iterable[str], separator: str, options: Namespace, *, padded: bool) -> Any:
+    quote = None if options.no_quotes else '"'
+    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=padded)
 
-        names = [str(index) for index in range(len(self.header.names))]
-        types = dict.fromkeys(names if all_columns else (), pa.binary())
-        if self._size_index is not None:
-            types[str(self._size_index)] = pa.float64() if fractions else pa.uint64()
-        types |= {str(index): pa.string() for index in self._key_indexes}
+
+def _top_rows(top: bytes, separators: str, options: Namespace) -> Iterator[_Row]:
+    """Yield each of the first lines, split at each separator."""
+    lines, start = list(islice(_lines(top), _MOST_LINES_TO_HEADER)), 0
+    for at, line in enumerate(lines):
+        for separator in separators:
+            # A name in quotes may have a line break, so the row can take in later lines.
+            reader = _split(lines[at:], separator, options, padded=True)
+            cells = next(reader)
+            text = _bytes("".join(lines[at : at + reader.line_num]))
+            yield _Row(cells, separator, at + 1, start + len(text), text.strip(b"\r\n"))
+        start += len(_bytes(line))
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r" *-?\d[\d.,]* *", cell) is not None
+
+
+def _refuse_second_header(header: _Row, rows: list[_Row], wanted: set[str], file: str) -> None:
+    """A title such as "Grouped by,user" has the wanted names too.
+
+    So may a row of data. That is passed over, unless it follows an empty line or has a word above
+    a number, as a header would.
+    """
+    below = [row for row in rows if row.separator == header.separator and row.end > header.end]
+    for above, row, after in zip([header, *below], below, below[1:], strict=False):
+        if wanted <= set(map(folded, row.cells)) and row.cells != header.cells:
+            pairs = zip(row.cells, after.cells, strict=False)
+            if not above.width or any(a[:1].isalpha() and _is_number(b) for a, b in pairs):
+                raise ValueError(
+                    f"line {header.line} or line {row.line} of {file} could be the header: delete "
+                    f"the lines above the header, or pass --verbatim if it is line {header.line}"
+                )
+
+
+def _find_header(source: Input, top: bytes, wanted: set[str], options: Namespace) -> _Row:
+    """It is the widest line that has the wanted names, so a title above it makes no difference."""
+    if top.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in top[:8]:
+        raise ValueError(
+            f"{source.name} {NOT_UTF8}. If it is not text, save it as CSV, Parquet or Feather"
+        )
+    separators = "\t" + _SEPARATORS if source.extension == ".tsv" else _SEPARATORS
+    rows = list(_top_rows(top, "".join(dict.fromkeys(separators)), options))
+    if not any(row.width for row in rows):
+        raise ValueError(f"{source.name} is empty: a table starts with the names of its columns")
+    least = max(2, len(options.columns or ()))
+    usual = max(
+        separators, key=lambda its: sum(x.width >= least for x in rows if x.separator == its)
+    )
+    usual_rows = [row for row in rows if row.separator == usual and row.width]
+    if options.columns:  # the first row shows how many more there are
+        more = len(usual_rows[0].cells) - len(options.columns)
+        return usual_rows[0]._replace(cells=[*options.columns, *[""] * more], end=0)
+    fitting = [row for row in rows if wanted and wanted <= set(map(folded, row.cells))]
+    header = max(fitting or usual_rows or rows, key=lambda row: row.width)
+    if fitting and not options.verbatim:
+        _refuse_second_header(header, rows, wanted, source.name)
+    return header
+
+
+def _one_value(block: bytes) -> Any:
+    """Wrap a block for Arrow's regular expressions, which are many times faster than `re`."""
+    buffers = [None, pa.py_buffer(array("q", [0, len(block)])), pa.py_buffer(block)]
+    return pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+
+
+class _Reader:
+    def __init__(
+        self, source: Input, header: _Row, blocks: Iterator[bytes], options: Namespace
+    ) -> None:
+        self._source, self._header, self._blocks, self._options = source, header, blocks, options
+        self._separator = header.separator
+        spaced = header.text.count(f"{header.separator} ".encode())
+        self.padded = 0 < header.width - 1 <= spaced
+        self._header_text = (
+            _bytes(header.separator.join(options.columns)) if options.columns else header.text
+        )
+
+    def _has_quotes(self, block: bytes) -> bool:
+        return b'"' in block and not self._options.no_quotes
+
+    def _row_blocks(self) -> Iterator[bytes]:
+        """Yield blocks in which every quoted cell is closed, and ends at its closing quote."""
+        separator, pad = f"[{self._separator}]", " " * self.padded
+        plain = rf'[^"{pad}{self._separator}\r\n][^{self._separator}\r\n]*'
+        cell = rf'{" *" * self.padded}(?:"(?:[^"]|"")*"|{plain})?'
+        whole_rows = rf"\A(?:{cell}(?:{separator}{cell})*[\r\n])*"
+        rest = b""
+        for block in self._blocks:
+            block, rest = rest + block, b""
+            if self._has_quotes(block):
+                rest = compute.replace_substring_regex(_one_value(block), whole_rows, "")[0].as_py()
+            if len(rest) < len(block):
+                yield block[: len(block) - len(rest)]
+            if len(rest) > LONGEST_LINE:
+                break
+        if rest:
+            raise ValueError(
+                f"the row {next(_lines(rest)).rstrip()[:60]!r} of {self._source.name} has a quoted "
+                "cell that does not end at a closing quote within 16 MiB: mend it, or pass "
+                "--no-quotes if quotes are plain text in this file"
+            )
+
+    def _parse(self, block: bytes, width: int, indexes: list[int], *, tidied: bool) -> Any:
+        names = [str(index) for index in range(width)]
+        types = {names[index]: pa.large_string() for index in indexes}
         return arrow_csv.read_csv(
-            pa.BufferReader(block),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+            arrow_file(block),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=len(block) if tidied else PIECE_SIZE
+            ),
             arrow_csv.ParseOptions(
-                delimiter=self.separator,
-                quote_char=self.quoted and '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,  # so that the rows count the lines
+                delimiter=self._separator,
+                quote_char=(tidied or not self._options.no_quotes) and '"',
+                newlines_in_values=b'"' in block,
             ),
             arrow_csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
-                decimal_point=decimal,
                 null_values=[""],
                 strings_can_be_null=True,
-                check_utf8=False,  # cell by cell it is a tenth of the time, so it is done later
+                check_utf8=False,  # it is done later, and only for text that is not ASCII
             ),
         )
 
-    def _parse_as_needed(self, block: bytes, decimal: str) -> Any:
-        """An empty row is not a null key, and only the other columns can tell them apart."""
-        all_columns, fractions = self._has_null_keys, self._has_fractions
-        try:
-            rows = self._parse(block, decimal, all_columns=all_columns, fractions=fractions)
-        except pa.ArrowInvalid:
-            if fractions or self._size_index is None:
-                raise
-            self._has_fractions = fractions = True
-            rows = self._parse(block, decimal, all_columns=all_columns, fractions=True)
-        if not all_columns and any(rows[str(index)].null_count for index in self._key_indexes):
-            self._has_null_keys = True
-            rows = self._parse(block, decimal, all_columns=True, fractions=fractions)
-        return rows
-
-    def read_with_arrow(self, block: bytes) -> _Parsed | None:
-        """Return None if the block needs a closer look. This runs on any thread."""
-        has_quotes = self.quoted and b'"' in block
-        if (
-            (has_quotes and (self._padded or self.separator == "\t"))
-            or (self._must_seek_header and self._header_text in block)
-            or self._size_index in self._key_indexes
+    def _parse_if_tidy(self, block: bytes, indexes: list[int]) -> Any:
+        """Return None if Arrow refuses the block, or might take for data a row that is not."""
+        if (self.padded and self._has_quotes(block)) or (
+            self._header.width > 1 and self._header_text in block
         ):
             return None
-        decimal = self._sizes.decimal or "."
-        try:
-            rows = self._parse_as_needed(block, decimal)
-        except pa.ArrowInvalid:
-            return None
-        lines = self._count_quoted_lines(block, len(rows)) if has_quotes else len(rows)
-        if lines is None:
-            return None
-        if all(column.null_count for column in rows.columns):
-            from pyarrow import compute
-
-            rows = rows.filter(reduce(compute.or_, map(compute.is_valid, rows.columns)))
-        keys = [self._checked_keys(rows[str(index)]) for index in self._key_indexes]
-        sizes = None if self._size_index is None else rows[str(self._size_index)]
-        if any(column is None for column in keys) or not (sizes is None or _usable(sizes, keys)):
-            return None
-        has_fractions = sizes is not None and sizes.type == pa.float64()
-        return _Parsed(lines, (keys, sizes), decimal if has_fractions else None)
-
-    def _count_quoted_lines(self, block: bytes, rows: int) -> int | None:
-        """Return None if a quote may be left open, which Arrow lets swallow what follows it."""
-        last_line = block[block.rfind(b"\n", 0, -1) + 1 :]
-        lines = block.count(b"\n") + (not block.endswith(b"\n"))
-        if rows == lines and open_quote(last_line, self.separator) is None:
-            return lines
-        return len(block.splitlines()) if quotes_whole_cells(block, self.separator) else None
-
-    def _checked_keys(self, column: Any) -> Any:
-        """Return the keys, trimmed if that is wanted, or None if one may be at fault."""
-        text = b"".join([chunk.buffers()[2] or b"" for chunk in column.chunks])
-        try:
-            if not text.isascii():
-                column.validate(full=True)
-        except pa.ArrowInvalid:
-            return None
-        if self._options.verbatim:
-            return column
-        if b"\0" in text:
-            return None
-        if not any(space in text for space in _LAST_BYTES_OF_SPACES):
-            return column
-        from pyarrow import compute
-
-        trimmed = compute.utf8_trim(column, SPACES)
-        if compute.min(compute.binary_length(trimmed)).as_py() == 0:
-            return None
-        return trimmed if self._options.trim or trimmed.equals(column) else None
-
-    def accept(self, parsed: _Parsed | None) -> tuple[int, Batch] | None:
-        """Return the lines and batch, unless earlier rows have since shown another decimal mark."""
-        if parsed and (parsed.decimal is None or self._sizes.agrees(parsed.decimal)):
-            return parsed.lines, parsed.batch
+        with suppress(pa.ArrowInvalid):
+            rows = self._parse(block, len(self._header.cells), indexes, tidied=False)
+            if not any(part.null_count or b" " in text_of(part) for part in rows[0].chunks):
+                return rows
+            blank_row = rf'(?:\A|[\r\n])[ \t"{self._separator}]+[\r\n]'
+            if not compute.match_substring_regex(_one_value(block), blank_row)[0].as_py():
+                return rows
         return None
 
-    def read_by_row(self, block: bytes, first: int) -> tuple[int, Batch]:
-        """Return the number of lines and their batch, or raise an error that names the line."""
-        reader = csv.reader(
-            decoded(block),
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=self._padded,
-            strict=True,
-        )
-        keys: list[list[str | None]] = [[] for _ in self._key_indexes]
-        sizes, lines = [], []
-        line, width = first, self.header.width
-        try:
-            for cells in reader:
-                if "".join(cells).strip() and not self._is_header(cells):
-                    if len(cells) != width:
-                        self._check_width(cells)
-                    row = [read_key(cells[index], self._options) for index in self._key_indexes]
-                    "".join(filter(None, row)).encode()
-                    for column, key in zip(keys, row, strict=True):
-                        column.append(key)
-                    if self._size_index is not None:
-                        sizes.append("0" if None in row else cells[self._size_index])
-                        lines.append(line)
-                line = first + reader.line_num
-        except csv.Error:
-            way_out = ", or pass --verbatim if quotes are plain text" * (self.separator == "\t")
-            problem = f"has a quoted cell that does not end at a closing quote: mend it{way_out}"
-            raise self._source.bad_line(line, problem) from None
-        except UnicodeEncodeError:
-            raise self._source.bad_line(line, NOT_UTF8) from None
-        except ValueError as error:
-            raise self._source.bad_line(line, error) from None
-        read = None if self._size_index is None else self._sizes.read(sizes, lines)
-        return reader.line_num, (keys, read)
+    def _tidied(self, block: bytes) -> bytes:
+        """Drop blank rows, repeated headers, and padding before and after the cells."""
+        header, width = self._header, self._header.width
+        names, text = header.cells[:width], io.StringIO()
+        writer = csv.writer(text, delimiter=self._separator)
+        for cells in _split(_lines(block), self._separator, self._options, padded=self.padded):
+            if not "".join(cells).strip() or (width > 1 and cells[:width] == names):
+                continue
+            if len(cells) < width or "".join(cells[len(header.cells) :]).strip():
+                raise ValueError(
+                    f"the row {self._separator.join(cells)[:60]!r} of {self._source.name} has "
+                    f"{counted(len(cells), 'cell')}, where the columns on line {header.line} need "
+                    f"{len(header.cells)}: complete it, or quote any cell with {self._separator!r}"
+                )
+            writer.writerow(cells[:width])
+        return _bytes(text.getvalue())
 
-    def _is_header(self, cells: list[str]) -> bool:
-        """Files that were joined each bring their header."""
-        names = self.header.names
-        return len(names) > 1 and cells[1:] == names[1:] and cells[0].strip('\ufeff"') == names[0]
-
-    def _check_width(self, cells: list[str]) -> None:
-        names = self.header.names
-        if len(cells) < self.header.width or "".join(cells[len(names) :]).strip():
-            raise ValueError(
-                f"has {counted(len(cells), 'cell')}, where the header on line {self.header.line} "
-                f"has {len(names)}: complete the row, or quote any cell that has {self.separator!r}"
-            )
+    def read(self, indexes: list[int]) -> Iterator[Any]:
+        for block in self._row_blocks():
+            if (rows := self._parse_if_tidy(block, indexes)) is not None:
+                yield rows
+            elif block := self._tidied(block):
+                yield self._parse(block, self._header.width, indexes, tidied=True)
 
 
-def _usable(sizes: Any, keys: list[Any]) -> bool:
-    """Whether every row that has a key has a finite size from 0."""
-    if sizes.type == pa.uint64() and not sizes.null_count:
-        return True
-    from pyarrow import compute
-
-    sizes = sizes.filter(reduce(compute.and_, map(compute.is_valid, keys)))
-    if sizes.null_count or not len(sizes):
-        return not sizes.null_count
-    return bool(
-        compute.min(sizes).as_py() >= 0 and compute.sum(sizes).as_py() <= sys.float_info.max
-    )
+def open_csv(
+    source: Input, top: bytes, blocks: Iterator[bytes], wanted: set[str], options: Namespace
+) -> Table:
+    """`top` is the first block of lines, and `wanted` has the folded names of some columns."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * (LONGEST_LINE + BLOCK_SIZE)))
+    header = _find_header(source, top, wanted, options)
+    reader = _Reader(source, header, chain([top[header.end :]], blocks), options)
+    return Table(header.cells[: header.width], reader.read, header.separator, reader.padded)

@@ -1,8 +1,7 @@
-"""Refuses arguments that are valid as typed but probably mean something else."""
+"""Refuses names that were separated by spaces, as in `--members a b c`, and not by commas."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection
 
 from mobius.cli._terminal import UsageError
@@ -12,28 +11,14 @@ _LISTS = ("--members", "--exclude", "--zone")
 
 
 def check_sole_name(flag: str, listed: Listed, members: Collection[str] = ()) -> None:
-    """A list of one name may be a count, a file, or names with the wrong separator.
-
-    It is taken as a name if it has a weight, or if one of `members` looks the same.
-    """
-    if len(listed) != 1 or listed[0][1] is not None or listed[0][0] in members:
-        return
-    name = listed[0][0]
-    if name.isdecimal() and not any(map(str.isdecimal, members)):
-        meant = f"for {name} members, " + ("use --count" if flag == "--members" else "name each")
-    elif _has_separator(name) and not any(map(_has_separator, members)):
-        meant = "separate names with commas"
-    elif "." in name and os.path.isfile(name):
-        meant = f'for the names in that file, write "$(cat {name})"'
-    else:
-        return
-    raise UsageError(
-        f"{flag} {name!r} would be one member: {meant}. If it is a name, write {name + '=1'!r}"
-    )
-
-
-def _has_separator(name: str) -> bool:
-    return any(separator in name for separator in " \t;")
+    """In `--members "a b c"` there would be one member, unless others have such names too."""
+    if len(listed) == 1 and listed[0][1] is None:
+        name = listed[0][0]
+        if len(name.split()) > 1 and all(len(member.split()) == 1 for member in members):
+            raise UsageError(
+                f"{flag} {name!r} would be one member: separate names with commas. If it is one "
+                f"name, write {name + '=1'!r}"
+            )
 
 
 def check_words_after_lists(arguments: list[str], members: Collection[str]) -> None:
@@ -58,14 +43,4 @@ def check_words_after_lists(arguments: list[str], members: Collection[str]) -> N
             raise UsageError(
                 f"{word!r} after {flag} {value} would be a key: separate names with commas and no "
                 "spaces, or put -- before the keys"
-            )
-
-
-def check_sole_task(arguments: list[str], keys: list[str]) -> None:
-    """Nobody shares out one key, so it is probably a count or a file."""
-    if len(keys) == 1 and "--" not in arguments:
-        option = "--key-count" if keys[0].isdecimal() else "--keys" * os.path.isfile(keys[0])
-        if option:
-            raise UsageError(
-                f"{keys[0]!r} would be the only key: write {option} {keys[0]}, or put -- before it"
             )

@@ -1,32 +1,33 @@
-"""Gives the subcommands their keys, from arguments, lines or a table, a batch at a time."""
+"""Gives the subcommands their keys, from arguments, lines, tables or folders, a batch at a time."""
 
 from __future__ import annotations
 
 import os
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import compress
+from pathlib import Path
+from typing import Any, NoReturn
 
 from mobius import joined
-from mobius.cli import _lines
-from mobius.cli._input import PARQUET_MAGIC, Input, file_type, open_input
-from mobius.cli._spreadsheets import refusing_floats, refusing_totals
+from mobius.cli._batches import Batch, as_list, refusing_totals
+from mobius.cli._input import extension_of, import_pyarrow, open_input
+from mobius.cli._lines import read_lines
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+_TABLE_EXTENSIONS = (".csv", ".tsv", ".parquet", ".feather", ".arrow")
+_VERSION_LOGS = ("_delta_log", "metadata/*.metadata.json", ".hoodie")
 
-    Batch = tuple[list[Any], Any]
-    """The columns that make up the key, and the sizes or None. Each is a list or Arrow array."""
 
-_TABLE_EXTENSIONS = (".csv", ".tsv", ".parquet")
+def _is_folder(path: str) -> bool:
+    return path != "-" and os.path.isdir(path)
 
 
 def is_table(path: str, options: Namespace) -> bool:
-    extension = file_type(path)[0]
-    if options.key_columns or options.size_column is not None or extension == ".parquet":
+    extension = extension_of(path)
+    if options.key_columns or options.columns or options.size_column is not None:
         return True
-    return not options.sizes and (
-        extension in _TABLE_EXTENSIONS or (path != "-" and os.path.isdir(path))
+    return extension == ".parquet" or (
+        not options.sizes and (extension in _TABLE_EXTENSIONS or _is_folder(path))
     )
 
 
@@ -34,52 +35,72 @@ def has_sizes(options: Namespace) -> bool:
     return bool(options.sizes) or options.size_column is not None
 
 
-def _read_file(path: str, options: Namespace, streaming: bool) -> Iterator[Batch]:
-    if is_table(path, options) and os.path.isdir(path):
-        from mobius.cli._parquet import files_in_folder
+def _is_shown(name: str) -> bool:
+    """Spark and Hadoop start their work files with "_". A partition such as _id=7 is not one."""
+    return not name.startswith(".") and (not name.startswith("_") or "=" in name)
 
-        for part in files_in_folder(path):
-            yield from _read_file(part, options, streaming)
-        return
+
+def _fail(error: OSError) -> NoReturn:
+    raise error
+
+
+def _files_in(folder: str) -> list[str]:
+    """Return every file that is not hidden or empty."""
+    files: list[str] = []
+    seen: dict[Path, str] = {}
+    checked: set[Path] = set()
+    for parent, folders, names in os.walk(folder, onerror=_fail, followlinks=True):
+        folders[:] = sorted(filter(_is_shown, folders))
+        paths = [os.path.join(parent, name) for name in sorted(filter(_is_shown, names))]
+        for path in (parent, *paths):
+            if (other := seen.setdefault(Path(path).resolve(), path)) != path:
+                raise ValueError(
+                    f"{path} is {other} again, through a link, so its rows would count twice: "
+                    "pass the files or folders one by one"
+                )
+        real = Path(parent).resolve()
+        for above in {real, *real.parents} - checked:
+            checked.add(above)
+            if any(any(above.glob(pattern)) for pattern in _VERSION_LOGS):
+                raise ValueError(
+                    f"{above} is a Delta, Iceberg or Hudi table, whose files include rows that "
+                    "were deleted or rewritten: export it as plain Parquet first"
+                )
+        files += filter(os.path.getsize, paths)
+    if not files:
+        raise ValueError(f"{folder} is a folder with no file to read in it")
+    return files
+
+
+def _read_file(path: str, options: Namespace, *, table: bool, streaming: bool) -> Iterator[Batch]:
     with open_input(path, streaming=streaming) as source:
-        if is_table(path, options):
-            yield from _read_table(source, options)
-        elif options.sizes:
-            batches = (([keys], sizes) for keys, sizes in _lines.read_sized_keys(source, options))
-            yield from batches if options.verbatim else refusing_totals(batches, source)
+        if table:
+            import_pyarrow()  # whose error names the extra
+            from mobius.cli._tables import read_table
+
+            batches = read_table(source, path, options)
         else:
-            yield from (([keys], None) for keys in _lines.read_keys(source, options))
+            batches = read_lines(source, options)
+        yield from batches if options.verbatim else refusing_totals(batches, source.name)
 
 
-def _read_table(source: Input, options: Namespace) -> Iterator[Batch]:
-    start = source.read_fully(len(PARQUET_MAGIC) + 1)
-    # A byte of Thrift follows the magic, which tells it from a CSV column named PAR1.
-    if source.extension == ".parquet" or start == PARQUET_MAGIC + b"\x15":
-        from mobius.cli._parquet import read_parquet
-
-        return read_parquet(source, start, options)
-    from mobius.cli._csv import read_csv
-
-    batches = read_csv(source, start, options)
-    if options.verbatim:
-        return batches
-    return refusing_totals(refusing_floats(batches, source), source)
-
-
-def _read_files(options: Namespace, streaming: bool) -> Iterator[Batch]:
-    for path in options.key_files or ["-"]:
-        yield from _read_file(path, options, streaming)
+def _read_files(options: Namespace, *, streaming: bool) -> Iterator[Batch]:
+    """Make one pass, and leave in `options.missing_sizes` how many rows had no size."""
+    missing = 0
+    for given in options.key_files or ["-"]:
+        table = is_table(given, options)
+        for path in _files_in(given) if _is_folder(given) else [given]:
+            for batch in _read_file(path, options, table=table, streaming=streaming):
+                missing += batch.missing_sizes
+                yield batch
+    options.missing_sizes = missing
 
 
 def read_columns(options: Namespace) -> Iterator[tuple[Any, Any]]:
     """Yield a column of keys, which may have nulls, and a column of sizes or None."""
-    for columns, sizes in _read_files(options, streaming=False):
+    for columns, sizes, _, _ in _read_files(options, streaming=False):
         several = len(columns) > 1
         yield joined(*columns, separator=options.join_with) if several else columns[0], sizes
-
-
-def _as_list(column: Any) -> list[Any]:
-    return column if isinstance(column, list) else list(column.to_pylist())
 
 
 def _as_text(column: Any) -> list[Any]:
@@ -95,21 +116,27 @@ def _as_text(column: Any) -> list[Any]:
         raise ValueError(f"key {error.object!r} is not UTF-8, so it cannot be printed") from None
 
 
-def read_texts(options: Namespace) -> Iterator[tuple[list[str], list[float] | None]]:
-    """Yield keys to print, with their sizes or None. Rows that have no key are left out."""
+def read_rows(options: Namespace) -> Iterator[tuple[list[str], Any, Any]]:
+    """Yield keys to print, their sizes and their labels. Rows that have no key are left out.
+
+    The last two are lists, or None if they were not asked for. A label is text, or None.
+    """
     if options.listed_keys:
-        yield options.listed_keys, None
+        yield options.listed_keys, None, None
         return
-    for columns, sizes in _read_files(options, streaming=True):
+    for columns, sizes, _, labels in _read_files(options, streaming=True):
         keys, *others = map(_as_text, columns)
         if others:
             rows = zip(keys, *others, strict=True)
             keys = [None if None in parts else options.join_with.join(parts) for parts in rows]
-        if sizes is not None:
-            sizes = [
-                size for key, size in zip(keys, _as_list(sizes), strict=True) if key is not None
-            ]
-            if None in sizes:
-                key = [key for key in keys if key is not None][sizes.index(None)]
-                raise ValueError(f"key {key!r} has no size: fill it in, or leave out --size-column")
-        yield [key for key in keys if key is not None], sizes
+        kept = [key is not None for key in keys]
+        yield (
+            list(compress(keys, kept)),
+            None if sizes is None else list(compress(as_list(sizes), kept)),
+            None if labels is None else list(compress(_as_text(labels), kept)),
+        )
+
+
+def read_texts(options: Namespace) -> Iterator[tuple[list[str], list[float] | None]]:
+    """Yield keys to print, with their sizes or None."""
+    return ((keys, sizes) for keys, sizes, _ in read_rows(options))

@@ -1,17 +1,23 @@
-"""Reads keys that come one to a line, with or without sizes, in constant memory."""
+"""Reads keys that come one to a line, with or without sizes. It needs no other library."""
 
 from __future__ import annotations
 
-import codecs
-import io
 import re
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 
-from mobius.cli._cells import HAS_NUL, HAS_STRAY_SPACE, NOT_UTF8, SPACES, Sizes
-from mobius.cli._input import Input
+from mobius.cli._batches import (
+    FIRST_KEYS_CHECKED,
+    HAS_NUL,
+    HAS_STRAY_SPACE,
+    SPACES,
+    Batch,
+    refuse_floats,
+)
+from mobius.cli._input import NOT_UTF8, Input
+from mobius.cli._sizes import Sizes
 
-LONGEST_LINE = 1 << 20
 _READ_SIZE = 1 << 15
 _QUOTED = r'(?m)^"((?:[^"\n]|"")*+)"$'
 _IS_QUOTED = "has a key in quotes: pass --trim to drop them, or --verbatim to keep them"
@@ -20,28 +26,42 @@ _HAS_SIZE = (
     "ends in a tab and a number: pass --sizes if that is the key's size, --key-column for a table "
     "with a header, or --verbatim if it is part of the key"
 )
+_ACCESS_LOG_TO_SIZES = (
+    r"""awk -F'" ' '{split($1, a, " "); split($2, b, " "); print a[1] "\t" b[2]}'"""
+)
+_TIME = r"\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[A-Z][a-z]{2} +\d+ \d\d:|\d{10})\S*"
+# How each kind of record starts, and how to choose a field of it. The first that fits is named.
+_RECORDS = (
+    (r'\[? *\{ *"[^"]*" *:', "JSON: choose a field with --key-column NAME"),
+    (
+        r'(\S+ )+\[\d+/\w+/\d+:[^]]*\] "',
+        "a web server's access log: for each client's address and bytes, pipe it through "
+        f"{_ACCESS_LOG_TO_SIZES} and pass --keys - --sizes",
+    ),
+    (
+        r"[^,;\t]*[,;\t]|[^|]*\|[^|]*\|",  # one bar is more often part of a key
+        "rows of a table: choose a column with --key-column NAME, and if there is no header, "
+        "name the columns too, as in --columns time,key,size",
+    ),
+    (
+        rf"{_TIME} +\S+ +\S|\w+=\S+ \w+=",
+        "entries of a log: pipe it through awk to keep one field, as in awk '{print $2}'",
+    ),
+)
 
 
-def _decode_blocks(source: Input) -> Iterator[tuple[int, str]]:
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
-    number, unfinished = 1, ""
-    while True:
-        data = source.read(_READ_SIZE)
+def _decode_blocks(source: Input, options: Namespace) -> Iterator[tuple[int, str]]:
+    """Yield lines as soon as they arrive, with the number of the first."""
+    number = 1
+    for block in source.line_blocks(_READ_SIZE, options.encoding, wait=False):
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         try:
-            text = unfinished + decoder.decode(data, final=not data)
+            yield number, block[:-1].decode()
         except UnicodeDecodeError as error:
-            number += error.object.count(b"\n", 0, error.start)
-            raise source.bad_line(number, f"{NOT_UTF8}, or for a table pass --key-column") from None
-        if len(text) > LONGEST_LINE and "\n" not in text[: LONGEST_LINE + 1]:
-            raise source.bad_line(number, "has over 2^20 characters: put one key on each line")
-        lines, newline, unfinished = text.rpartition("\n") if data else (text, "\n", "")
-        if newline:
-            if "\ufeff" in lines:  # files that were joined each bring their byte-order mark
-                lines = re.sub("(?m)^\ufeff+", "", lines)
-            yield number, lines
-            number += lines.count("\n") + 1
-        if not data:
-            return
+            number += block.count(b"\n", 0, error.start)
+            raise source.bad_line(number, f"{NOT_UTF8}. For a table, pass --key-column") from None
+        number += block.count(b"\n")
 
 
 def _find_stray_space(lines: str) -> int:
@@ -68,42 +88,84 @@ def _find_doubt(lines: str, *, sized: bool) -> tuple[int, str] | None:
     return None
 
 
-def _checked(source: Input, first: int, lines: str, options: Namespace) -> str:
-    """Return lines of keys, trimmed if that is wanted. Blank lines come out empty."""
-    if _find_stray_space(lines) >= 0:
-        keys = lines.split("\n")
-        if options.trim:
-            lines = "\n".join([key.strip(SPACES) for key in keys])
-        else:
-            lines = "\n".join([key if key.strip(SPACES) else "" for key in keys])
-    if options.trim and '"' in lines:
-        lines = re.sub(_QUOTED, lambda key: key[1].replace('""', '"').strip(SPACES), lines)
-    if not options.verbatim and (doubt := _find_doubt(lines, sized=options.sizes)):
-        raise source.bad_line(first + lines.count("\n", 0, doubt[0]), doubt[1])
-    return lines
+class _Checker:
+    """Refuses lines that are probably not the keys that were meant."""
+
+    def __init__(self, source: Input, options: Namespace) -> None:
+        self._source, self._options = source, options
+        self._first_keys: list[str] | None = None if options.verbatim else []
+
+    def checked(self, first: int, lines: str) -> str:
+        """Return lines of keys, trimmed if that is wanted. Blank lines come out empty."""
+        options = self._options
+        if _find_stray_space(lines) >= 0:
+            keys = lines.split("\n")
+            if options.trim:
+                lines = "\n".join([key.strip(SPACES) for key in keys])
+            else:
+                lines = "\n".join([key if key.strip(SPACES) else "" for key in keys])
+        if options.trim and '"' in lines:
+            lines = re.sub(_QUOTED, lambda key: key[1].replace('""', '"').strip(SPACES), lines)
+        if self._first_keys is not None:
+            room = FIRST_KEYS_CHECKED - len(self._first_keys)
+            self._first_keys += islice(filter(None, lines.split("\n")), room)
+            if len(self._first_keys) == FIRST_KEYS_CHECKED:
+                self.judge_first_keys()
+        if not options.verbatim and (doubt := _find_doubt(lines, sized=options.sizes)):
+            raise self._source.bad_line(first + lines.count("\n", 0, doubt[0]), doubt[1])
+        return lines
+
+    def judge_first_keys(self) -> None:
+        """Whole records are all different, so any fleet would seem level on them."""
+        keys, self._first_keys = self._first_keys or [], None
+        refuse_floats(keys, self._source.name)
+        for start, advice in _RECORDS if len(keys) > 1 else _RECORDS[:2]:
+            records = list(filter(re.compile(start).match, keys))
+            if 2 * len(records) > len(keys):
+                raise ValueError(
+                    f"the lines of {self._source.name}, such as {records[0][:60]!r}, seem to be "
+                    f"{advice}. To take each whole line as a key, pass --verbatim"
+                )
 
 
 def read_blocks(source: Input, options: Namespace) -> Iterator[str]:
-    """Yield whole lines as soon as they arrive."""
-    return (_checked(source, first, lines, options) for first, lines in _decode_blocks(source))
+    """Yield whole lines of keys as soon as they arrive."""
+    checker = _Checker(source, options)
+    for first, lines in _decode_blocks(source, options):
+        yield checker.checked(first, lines)
+    checker.judge_first_keys()
 
 
-def read_keys(source: Input, options: Namespace) -> Iterator[list[str]]:
-    return (list(filter(None, lines.split("\n"))) for lines in read_blocks(source, options))
+def _sized_batch(
+    source: Input, first: int, lines: list[str], checker: _Checker, reader: Sizes
+) -> Batch:
+    rows = []
+    for number, line in enumerate(lines, first):
+        key, tab, size = line.rstrip(SPACES).rpartition("\t")
+        if size and not tab and "\t" not in line:
+            problem = HAS_NUL if "\0" in line else f"{_NEEDS_SIZE}, not {line[:60]!r}"
+            raise source.bad_line(number, problem)
+        rows.append((key, size) if tab else (size, ""))
+    keys = checker.checked(first, "\n".join([key for key, _ in rows])).split("\n")
+    filled = [at for at, (key, size) in enumerate(rows) if key or size]
+    sizes = reader.read(
+        [rows[at][1].strip('"') for at in filled],
+        lambda index, problem: source.bad_line(first + filled[index], problem),
+    )
+    column = [keys[at] or None for at in filled]  # an empty key is null, as in a table
+    if None not in sizes:
+        return Batch([column], sizes)
+    missing = sum(size is None for key, size in zip(column, sizes, strict=True) if key)
+    return Batch([column], [size or 0.0 for size in sizes], missing)
 
 
-def read_sized_keys(
-    source: Input, options: Namespace
-) -> Iterator[tuple[list[str | None], list[float]]]:
-    """Read lines of the form `key<TAB>size`. An empty key is null, as in a table."""
-    sizes = Sizes(source, options.decimal, points_may_group=False)
-    for first, block in _decode_blocks(source):
-        lines = block.split("\n")
-        rows = [line.rstrip(SPACES).rpartition("\t") for line in lines]
-        keys = _checked(source, first, "\n".join([row[0] for row in rows]), options).split("\n")
-        filled = [at for at, row in enumerate(rows) if row[2]]
-        for at in (at for at in filled if not rows[at][1]):
-            problem = HAS_NUL if "\0" in lines[at] else f"{_NEEDS_SIZE}, not {lines[at][:60]!r}"
-            raise source.bad_line(first + at, problem)
-        texts = [rows[at][2].strip('"') for at in filled]
-        yield [keys[at] or None for at in filled], sizes.read(texts, [first + at for at in filled])
+def read_lines(source: Input, options: Namespace) -> Iterator[Batch]:
+    """Read a key from each line, or with --sizes a key, a tab and a size."""
+    if not options.sizes:
+        for lines in read_blocks(source, options):
+            yield Batch([list(filter(None, lines.split("\n")))])
+        return
+    checker, sizes = _Checker(source, options), Sizes(options.decimal, points_may_group=False)
+    for first, lines in _decode_blocks(source, options):
+        yield _sized_batch(source, first, lines.split("\n"), checker, sizes)
+    checker.judge_first_keys()

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from json.encoder import encode_basestring_ascii as quote
 
 from mobius import _native
 from mobius._rings.base import Scheme, SlottedScheme
@@ -71,8 +72,6 @@ def get(options: Namespace) -> None:
             owners = zip(keys, get_many(keys), strict=True)
         if options.json:
             # Quoting the two strings is several times faster than encoding a dict for each key.
-            from json.encoder import encode_basestring_ascii as quote
-
             print_lines([f'{{"key": {quote(k)}, "member": {quote(m or "")}}}' for k, m in owners])
         else:
             print_lines([f"{key}\t{owner}" for key, owner in owners])
@@ -97,7 +96,9 @@ def ordered(options: Namespace) -> None:
 def slot(options: Namespace) -> None:
     ring = _prepare(options)
     if not isinstance(ring, SlottedScheme):
-        raise ValueError(f"a {ring._family} has no slots: use --scheme slot-ring, slot-map or jump")
+        raise ValueError(
+            f"a {ring._family} has no slots: only --scheme slot-ring, slot-map and jump have them"
+        )
     for keys in _batches(options):
         with _naming_the_key(ring, keys):
             rows = zip(keys, map(ring.slot, keys), ring.get_many(keys), strict=True)

@@ -13,16 +13,27 @@ from mobius.cli._values import names, positive, weighted_names
 def left_out() -> dict[str, object]:
     """Return the values of options that shared code reads, for a subcommand that lacks them."""
     unset = ("scheme", "layout", *RING_OPTIONS, "output", "plot", "key_count")
+    columns = ("sizes", "size_column", "label_column")
     empty = ("zones", "exclude", "listed_keys", "key_files")
-    return dict.fromkeys(unset) | dict.fromkeys(empty, ())
+    return dict.fromkeys(unset + columns) | dict.fromkeys(empty, ()) | {"missing_sizes": 0}
 
 
 def add_ring_options(parser: ArgumentParser, *, members_only: bool = False) -> None:
-    group = parser.add_argument_group("the ring")
+    group = parser.add_argument_group("the ring (give one of --members, --count and --ring)")
     source = group.add_mutually_exclusive_group(required=True).add_argument
-    source("--members", type=weighted_names, action="extend", metavar="a,b=2", help="with weights")
-    source("--count", type=_values.count, metavar="N", help="member-1 to member-N")
-    source("--ring", metavar="FILE", help="a stored ring, in place of the members and options")
+    source(
+        "--members",
+        type=weighted_names,
+        action="extend",
+        metavar="a,b=2",
+        help="the members' names, separated by commas. b=2 gives b twice the usual weight",
+    )
+    source("--count", type=_values.count, metavar="N", help="N members, named member-1 to member-N")
+    source(
+        "--ring",
+        metavar="FILE",
+        help="read the members and options from a stored ring. Use this if a name has a comma",
+    )
     if members_only:
         return
     option = group.add_argument
@@ -33,34 +44,79 @@ def add_ring_options(parser: ArgumentParser, *, members_only: bool = False) -> N
         default=[],
         dest="zones",
         metavar="ZONE=a,b",
-        help="once for each zone",
+        help="put these members in a zone, such as a rack. Repeat it for each zone",
     )
-    option("--scheme", choices=SCHEMES, help="default: ring, or what --layout or --slots implies")
-    option("--layout", metavar="NAME", help="xxh3, or another system to match, such as nginx")
-    option("--weight-multiplier", type=int, metavar="N", help="vnodes for each unit of weight")
-    option("--slots", type=positive, metavar="N", help="of a slot ring or a slot map")
-    option("--seed", type=int, metavar="N", help="gives another, unrelated placement")
-    option("--probes", type=int, metavar="N", help="positions for each key")
-    option("--hash-tag", metavar="{}", help="hash only the part of a key between these two")
+    option(
+        "--scheme",
+        choices=SCHEMES,
+        metavar="CLASS",
+        help=f"the class that places keys: {', '.join(SCHEMES)} "
+        "(default: the class that --layout or --slots needs, or else ring)",
+    )
+    option(
+        "--layout",
+        metavar="NAME",
+        help="place keys as another system does, such as nginx, kafka or redis-cluster "
+        "(default: xxh3, the layout of mobius itself)",
+    )
+    option(
+        "--weight-multiplier",
+        type=int,
+        metavar="N",
+        help="how many vnodes a member has for each unit of its weight. More give a more even load",
+    )
+    option(
+        "--slots",
+        type=positive,
+        metavar="N",
+        help="the number of slots in a slot ring or a slot map",
+    )
+    option("--seed", type=int, metavar="N", help="each seed gives an unrelated placement")
+    option(
+        "--probes",
+        type=int,
+        metavar="N",
+        help="how many positions each key tries. More give a more even load, but are slower",
+    )
+    option(
+        "--hash-tag",
+        metavar="{}",
+        help="two characters. If a key has them, only the text between them is hashed",
+    )
 
 
 def add_change_options(parser: ArgumentParser) -> None:
-    option = parser.add_argument_group("the change").add_argument
+    option = parser.add_argument_group("the change (applied in this order)").add_argument
 
     def weighted(flag: str, metavar: str, meaning: str) -> None:
         option(flag, type=weighted_names, action="extend", metavar=metavar, help=meaning)
 
-    weighted("--add", "d,e=2", "new members; after --count, a number adds that many")
-    option("--remove", type=names, action="extend", metavar="a,b", help="members that leave")
-    weighted("--set-weight", "a=2", "new weights")
-    option("--replace", type=_values.renaming, action="append", metavar="a=d", help="d replaces a")
-    weighted("--to-members", "a,c", "all the members afterwards")
-    option("--to-ring", metavar="FILE", help="the stored ring afterwards")
-    option("--split", type=positive, metavar="N", help="cut each slot of a slot map into N first")
+    option("--to-ring", metavar="FILE", help="change to this stored ring")
+    option(
+        "--replace",
+        type=_values.renaming,
+        action="append",
+        metavar="a=d",
+        help="give the place and the keys of member a to a new member d",
+    )
+    option(
+        "--split",
+        type=positive,
+        metavar="N",
+        help="cut each slot of a slot map into N, which moves no key. Choose a prime, such as 1009",
+    )
+    weighted("--to-members", "a,c", "change to exactly these members")
+    option("--remove", type=names, action="extend", metavar="a,b", help="remove these members")
+    weighted("--add", "d,e=2", "add these members. With --count, --add 4 adds four numbered ones")
+    weighted("--set-weight", "a=2", "give these members new weights")
 
 
 def add_key_options(parser: ArgumentParser, meaning: str) -> None:
-    group = parser.add_argument_group("files of keys")
+    group = parser.add_argument_group(
+        "files of keys",
+        "A file has one key on each line, or is a table: CSV, TSV, JSON Lines,\n"
+        "Parquet, Feather or a folder of them. It may be compressed.",
+    )
     option = group.add_argument
     option(
         "--keys",
@@ -69,7 +125,7 @@ def add_key_options(parser: ArgumentParser, meaning: str) -> None:
         default=[],
         dest="key_files",
         metavar="FILE",
-        help=meaning,
+        help=f"{meaning}. Write - for standard input",
     )
     option(
         "--key-column",
@@ -77,16 +133,58 @@ def add_key_options(parser: ArgumentParser, meaning: str) -> None:
         default=[],
         dest="key_columns",
         metavar="NAME",
-        help="of a CSV, TSV or Parquet table; repeat it for a key of several columns",
+        help="the column that has the keys. Repeat it to join several columns into one key",
     )
-    option("--join-with", default=":", metavar="TEXT", help="goes between those; default: a colon")
+    option(
+        "--join-with",
+        default=":",
+        metavar="TEXT",
+        help="the text to put between the columns of a key (default: a colon)",
+    )
     size = group.add_mutually_exclusive_group().add_argument
-    size("--size-column", metavar="NAME", help="each row's bytes or requests")
-    size("--sizes", action="store_true", help="each line is key<TAB>size, with no header")
-    option("--decimal", choices=[".", ","], metavar="MARK", help="of the sizes: . or ,")
-    spaces = group.add_mutually_exclusive_group().add_argument
-    spaces("--trim", action="store_true", help="drop the spaces or quotes round each key")
-    spaces("--verbatim", action="store_true", help="take each key as it is, however odd it looks")
+    size(
+        "--size-column",
+        metavar="NAME",
+        help="the column that has each row's size, such as its bytes (default: each counts as 1)",
+    )
+    size(
+        "--sizes",
+        action="store_true",
+        help="read each line as a key, a tab and a size, with no header",
+    )
+    option(
+        "--columns",
+        type=_values.column_names,
+        metavar="a,b,c",
+        help="names for the first columns of a CSV or TSV file that has no header",
+    )
+    option(
+        "--encoding",
+        type=_values.encoding,
+        metavar="NAME",
+        help="the encoding of the text, such as cp1252 or utf-16 (default: UTF-8)",
+    )
+    option(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark of the sizes: a point or a comma",
+    )
+    option(
+        "--no-quotes",
+        action="store_true",
+        help="read the double quotes in a CSV or TSV file as ordinary text",
+    )
+    option(
+        "--trim",
+        action="store_true",
+        help="remove spaces around each key, and quotes around a line",
+    )
+    option(
+        "--verbatim",
+        action="store_true",
+        help="accept keys that look like a mistake, such as a row of totals or lines of a log",
+    )
 
 
 def check_key_options(options: Namespace, *, reads_stdin: bool) -> None:
@@ -94,8 +192,8 @@ def check_key_options(options: Namespace, *, reads_stdin: bool) -> None:
     sources = [options.listed_keys, options.key_files, options.key_count]
     if sum(map(bool, sources)) > 1:
         raise UsageError("give the keys in one way: as arguments, --keys or --key-count")
-    if options.sizes and options.key_columns:
-        raise UsageError("--sizes is for lines with no header: for a table, use --size-column")
+    if options.sizes and (options.key_columns or options.columns):
+        raise UsageError("--sizes is for lines of keys: for a table, use --size-column NAME")
     if not options.key_files and (any(sources) or not reads_stdin):
         given = {
             "--sizes": options.sizes,
@@ -103,6 +201,9 @@ def check_key_options(options: Namespace, *, reads_stdin: bool) -> None:
             "--size-column": options.size_column,
             "--decimal": options.decimal,
             "--trim": options.trim,
+            "--columns": options.columns,
+            "--encoding": options.encoding,
+            "--no-quotes": options.no_quotes,
         }
         for flag in filter(given.get, given):
             raise UsageError(f"{flag} describes a file of keys: pass --keys FILE")

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+
+from mobius._util.text import counted
 
 
 def check_fields(fields: Iterable[str], what: str, separators: str = "\t\n\r") -> None:
@@ -14,6 +17,10 @@ def check_fields(fields: Iterable[str], what: str, separators: str = "\t\n\r") -
         raise ValueError(f"{what} {field!r} would break up a line of output: use --json")
 
 
+def missing_sizes_note(rows: int) -> str:
+    return f"{counted(rows, 'row')} had no size, and counted as 0."
+
+
 def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.write("\n".join([*lines, ""]))
     sys.stdout.flush()
@@ -21,15 +28,11 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_records(records: Iterable[Mapping[str, object]]) -> None:
     """Print one JSON object on each line."""
-    import json
-
     print_lines(map(json.dumps, records))
 
 
 def print_object(fields: Mapping[str, object]) -> None:
     """Print one JSON object. A value that is an iterator becomes an array, a row at a time."""
-    import json
-
     write = sys.stdout.write
     write("{")
     for place, (name, value) in enumerate(fields.items()):

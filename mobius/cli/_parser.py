@@ -6,6 +6,7 @@ import argparse
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
+from typing import NoReturn
 
 from mobius import __version__
 from mobius.cli._options import (
@@ -18,38 +19,61 @@ from mobius.cli._options import (
 from mobius.cli._terminal import UsageError
 from mobius.cli._values import count, names, positive
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
 
 def _takes_keys(command: ArgumentParser, *, exclude: bool = True) -> None:
     add_ring_options(command)
-    add_key_options(command, "read the keys from this file")
+    add_key_options(command, "read the keys from these files")
     option = command.add_argument
-    option("listed_keys", nargs="*", metavar="KEY", help="default: the lines of standard input")
+    option(
+        "listed_keys",
+        nargs="*",
+        default=[],
+        metavar="KEY",
+        help="the keys to place (default: each line of standard input)",
+    )
     if exclude:
-        option("--exclude", type=names, action="extend", default=[], metavar="a,b", help="are down")
+        option(
+            "--exclude",
+            type=names,
+            action="extend",
+            default=[],
+            metavar="a,b",
+            help="members to skip, because they are down",
+        )
     option("--json", action="store_true", help="print one JSON object on each line")
 
 
 def _reports(command: ArgumentParser, *, keys: bool = True, samples: bool = True) -> None:
     add_ring_options(command, members_only=not keys)
     option = command.add_argument
-    option("--json", action="store_true", help="print JSON, not a table")
-    option("--plot", metavar="FILE", help="also draw a picture, such as a .png or .svg")
+    option("--json", action="store_true", help="print the report as one JSON object")
+    option(
+        "--plot", metavar="FILE", help="also save a picture, in a file such as load.png or load.svg"
+    )
     option("--all", action="store_true", help="print every row of a long table")
     if samples:
-        option("--samples", type=positive, metavar="N", help="random keys, if nothing is exact")
+        option(
+            "--samples",
+            type=positive,
+            metavar="N",
+            help="how many random keys to try if there is no exact answer (default: a million)",
+        )
     if keys:
-        add_key_options(command, "your own traffic, as lines or a table; - is standard input")
+        add_key_options(
+            command, "measure the traffic in these files (default: all keys are equally busy)"
+        )
 
 
 def _ordered(command: ArgumentParser) -> None:
     _takes_keys(command)
     option = command.add_mutually_exclusive_group().add_argument
-    option("-n", type=positive, metavar="N", help="only the first N")
-    option("--replicas", type=positive, metavar="N", help="N members, spread over zones")
+    option("-n", type=positive, metavar="N", help="print only the first N members")
+    option(
+        "--replicas",
+        type=positive,
+        metavar="N",
+        help="print N members to hold copies of the key, spread over zones",
+    )
 
 
 def _slot(command: ArgumentParser) -> None:
@@ -59,45 +83,101 @@ def _slot(command: ArgumentParser) -> None:
 def _new(command: ArgumentParser) -> None:
     add_ring_options(command)
     add_change_options(command)
-    command.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    command.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="write the ring to this file (default: standard output)",
+    )
 
 
 def _distribute(command: ArgumentParser) -> None:
     _takes_keys(command)
     option = command.add_argument
-    option("--key-count", type=count, metavar="N", help="the keys are 0 to N-1")
-    option("--replicas", type=positive, metavar="N", help="members for each key")
-    option("--previous", metavar="FILE", help="an earlier plan: move little, and print the moves")
-    option("-o", "--output", metavar="FILE", help="write the plan, for a later --previous")
+    option("--key-count", type=count, metavar="N", help="share out the keys 0 to N-1")
+    option(
+        "--replicas",
+        type=positive,
+        metavar="N",
+        help="give each key to N members (default: as in --previous, or else 1)",
+    )
+    option(
+        "--previous",
+        metavar="FILE",
+        help="start from this saved plan, move few keys, and print the moves. "
+        "Its keys are used if you give none",
+    )
+    option("-o", "--output", metavar="FILE", help="save the plan, to pass as --previous next time")
 
 
 def _balance(command: ArgumentParser) -> None:
     _reports(command)
-    command.add_argument("--replicas", type=positive, default=1, metavar="N", help="of each key")
+    command.add_argument(
+        "--replicas",
+        type=positive,
+        default=1,
+        metavar="N",
+        help="count N copies of each key (default: 1)",
+    )
 
 
 def _diff(command: ArgumentParser) -> None:
     _balance(command)
     add_change_options(command)
-    command.add_argument("--distinct", action="store_true", help="each key once, at its last size")
+    command.add_argument(
+        "--distinct",
+        action="store_true",
+        help="count each of your keys once, at its last size, as a migration would copy it",
+    )
     option = command.add_mutually_exclusive_group().add_argument
-    option("--ranges", action="store_true", help="list the stretches of positions that move")
-    option("--moved-slots", action="store_true", help="list each slot that moves, from and to whom")
-    option("--copies", action="store_true", help="list each of --keys to copy, from and to whom")
+    option(
+        "--ranges",
+        action="store_true",
+        help="list the ranges of positions on the ring that change owner",
+    )
+    option(
+        "--moved-slots",
+        action="store_true",
+        help="list each slot that moves, with its old and new owner",
+    )
+    option(
+        "--copies",
+        action="store_true",
+        help="list each of your keys that must be copied, with its source and target",
+    )
 
 
 def _recommend(command: ArgumentParser) -> None:
     _reports(command, keys=False, samples=False)
     option = command.add_argument
-    option("--peak", type=float, default=1.05, help="highest load over fair share; default: 1.05")
-    option("--grow-to", type=positive, metavar="N", help="the most members that there will be")
-    option("--probes", type=positive, dest="fixed_probes", metavar="N", help="use this many")
+    option(
+        "--peak",
+        type=float,
+        default=1.05,
+        metavar="RATIO",
+        help="the highest load to allow, as a multiple of a member's fair share (default: 1.05)",
+    )
+    option(
+        "--grow-to",
+        type=positive,
+        metavar="N",
+        help="choose settings that still hold with N members",
+    )
+    option(
+        "--probes",
+        type=positive,
+        dest="fixed_probes",
+        metavar="N",
+        help="consider only rings with N probes",
+    )
 
 
 def _rebalance(command: ArgumentParser) -> None:
     _reports(command, samples=False)
     add_change_options(command)
-    command.add_argument("-o", "--output", metavar="FILE", help="write the new slot map")
+    command.add_argument(
+        "-o", "--output", metavar="FILE", help="save the new slot map in this file"
+    )
 
 
 COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
@@ -127,7 +207,7 @@ COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
     ),
     "new": (
         _new,
-        "write a stored ring",
+        "store a ring as JSON, or change a stored one",
         [
             "--members a,b=2,c --weight-multiplier 500 -o ring.json",
             "--ring ring.json --add d -o next.json",
@@ -136,7 +216,7 @@ COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
     ),
     "distribute": (
         _distribute,
-        "share out work, so that every member has its share",
+        "share a fixed set of keys evenly among the members",
         [
             "--members a,b,c --key-count 12 -o plan.json",
             "--members a,b --previous plan.json -o plan.json",
@@ -150,11 +230,12 @@ COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
             "--count 20 --plot load.png",
             "--ring ring.json --keys requests.tsv --sizes",
             "--ring ring.json --keys log.csv --key-column user --size-column bytes",
+            "--ring ring.json --keys trace.csv --columns time,key --key-column key",
         ],
     ),
     "diff": (
         _diff,
-        "show what moves in a change",
+        "show which keys move when the members change",
         [
             "--members a,b,c --add d",
             "--ring ring.json --to-ring next.json --ranges",
@@ -180,7 +261,7 @@ COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
     ),
     "rebalance": (
         _rebalance,
-        "level a slot map by moving few slots, and show the cost and the gain",
+        "even out a slot map's load by moving few slots",
         [
             "--ring map.json --split 1009 --add 1 -o next.json",
             "--ring map.json --split 1009 --keys log.csv --key-column user --size-column bytes",
@@ -195,9 +276,10 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
-def _make_parser(name: str, description: str, examples: list[str]) -> ArgumentParser:
+def _make_parser(name: str, usage: str, description: str, examples: list[str]) -> ArgumentParser:
     return _Parser(
         prog=name,
+        usage=f"{name} {usage}",
         description=description,
         epilog="examples:" + "".join(f"\n  mobius {example}" for example in examples),
         # With no width, argparse imports shutil to find one, which is a tenth of start-up.
@@ -210,11 +292,17 @@ def _explain_commands(arguments: list[str]) -> NoReturn:
     """Print the help or the version, or say that there is no such subcommand."""
     parser = _make_parser(
         "mobius",
+        "COMMAND [options]",
         "Consistent hashing: place keys on members, and study how they spread.",
         [f"{name} {examples[0]}" for name, (_, _, examples) in COMMANDS.items()],
     )
     parser.add_argument("--version", action="version", version=f"mobius {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        required=True,
+        metavar="COMMAND",
+        title="commands",
+        help="for its options, run mobius COMMAND --help",
+    )
     for name, (_, summary, _) in COMMANDS.items():
         commands.add_parser(name, help=summary)
     parser.parse_args(arguments[:1])
@@ -228,9 +316,14 @@ def parse(arguments: list[str]) -> Namespace:
     name, *arguments = arguments
     add_options, summary, examples = COMMANDS[name]
     parser = _make_parser(
-        f"mobius {name}", f"{summary.capitalize()}.", [f"{name} {its}" for its in examples]
+        f"mobius {name}",
+        "(--members a,b | --count N | --ring FILE) [options]",
+        f"{summary[0].upper()}{summary[1:]}.",
+        [f"{name} {its}" for its in examples],
     )
     add_options(parser)
+    if parser.get_default("listed_keys") is not None:
+        parser.usage = f"{parser.usage} [KEY ...]"
     options, rest = parser.parse_known_args(arguments)
     takes_keys = "listed_keys" in options
     if rest and not takes_keys:

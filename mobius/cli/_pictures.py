@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from mobius import plot  # first, since its error names the extra that brings matplotlib
 from mobius.cli._files import write_file
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 __all__ = ["check_format", "plot", "save"]
 

@@ -1,24 +1,25 @@
-"""`mobius distribute`, which shares keys out level, and the plan files that it writes and reads."""
+"""`mobius distribute`, which shares keys out evenly, and its plan files."""
 
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mobius
-from mobius._rings.stored import without_repeats
-from mobius.cli._doubts import check_sole_task
+from mobius._rings.stored import _check_fields, without_repeats
 from mobius.cli._files import write_file
-from mobius.cli._input import stored_bytes
+from mobius.cli._input import check_stored_size, stored_bytes
 from mobius.cli._keys import has_sizes, read_texts
-from mobius.cli._output import check_fields, print_lines, print_records
+from mobius.cli._output import check_fields, missing_sizes_note, print_lines, print_records
 from mobius.cli._rings import check_members, in_command_terms, make_ring, with_order
 
 FORMAT = 1
 _KIND = "plan"
+_FIELDS = {"format": (int,), "kind": (str,), "replicas": (int,), "members": (dict,)}
 
 
 class Plan(NamedTuple):
@@ -46,6 +47,26 @@ def _stored_form(plan: Plan) -> bytes:
     return f"{json.dumps(stored)}\n".encode()
 
 
+def _checked_plan(stored: dict[str, Any]) -> Plan:
+    def require(holds: object, what: str) -> None:
+        if not holds:
+            raise ValueError(what)
+
+    _check_fields(stored, "the document", _FIELDS, {"sizes": (dict, type(None))})
+    plan = Plan(stored["members"], stored["replicas"], stored.get("sizes"))
+    require(stored["format"] == FORMAT, f"'format' must be {FORMAT}")
+    require(plan.replicas > 0, "'replicas' must be a whole number from 1")
+    for member, keys in plan.members.items():
+        are_keys = isinstance(keys, list) and set(map(type, keys)) <= {str}
+        require(are_keys, f"the keys of {member!r} must be an array of strings")
+        require(len(set(keys)) == len(keys), f"{member!r} has a key twice")
+    if (sizes := plan.sizes) is not None:
+        are_numbers = set(map(type, sizes.values())) <= {int, float}
+        require(are_numbers, "'sizes' must be an object of numbers")
+        require(sizes.keys() == set().union(*plan.members.values()), "each key must have one size")
+    return plan
+
+
 def _parse_plan(data: bytes) -> Plan:
     try:
         stored = json.loads(data, object_pairs_hook=without_repeats)
@@ -53,32 +74,15 @@ def _parse_plan(data: bytes) -> Plan:
         raise ValueError(f"it is not JSON ({error}): write a plan with distribute -o") from None
     if not isinstance(stored, dict) or stored.get("kind") != _KIND:
         raise ValueError("it is not a plan: write one with distribute -o")
-    version, members, replicas, sizes = map(stored.get, ("format", "members", "replicas", "sizes"))
-    if type(version) is int and version > FORMAT:
+    if type(version := stored.get("format")) is int and version > FORMAT:
         raise ValueError(
             f"the plan has format version {version}, which is newer than this release reads "
             f"({FORMAT}): upgrade mobius-ring"
         )
-
-    def require(holds: object, what: str) -> None:
-        if not holds:
-            raise ValueError(f"the plan is damaged: {what}")
-
-    require(version == FORMAT, f"'format' must be {FORMAT}")
-    for name in stored:
-        require(name in ("format", "kind", *Plan._fields), f"it has an unknown field {name!r}")
-    require(type(replicas) is int and replicas > 0, "'replicas' must be a whole number from 1")
-    require(isinstance(members, dict), "'members' must be an object")
-    plan = Plan(stored["members"], stored["replicas"], sizes)
-    for member, keys in plan.members.items():
-        are_keys = isinstance(keys, list) and set(map(type, keys)) <= {str}
-        require(are_keys, f"the keys of {member!r} must be an array of strings")
-        require(len(set(keys)) == len(keys), f"{member!r} has a key twice")
-    if sizes is not None:
-        are_numbers = isinstance(sizes, dict) and set(map(type, sizes.values())) <= {int, float}
-        require(are_numbers, "'sizes' must be an object of numbers")
-        require(sizes.keys() == set().union(*plan.members.values()), "each key must have one size")
-    return plan
+    try:
+        return _checked_plan(stored)
+    except ValueError as error:
+        raise ValueError(f"the plan is damaged: {error}") from None
 
 
 def _read_keys(options: Namespace, previous: Plan | None) -> tuple[list[str], list[float] | None]:
@@ -127,7 +131,6 @@ def _print_holders(options: Namespace, keys: list[str], plan: Plan) -> None:
 def distribute(options: Namespace) -> None:
     ring = with_order(make_ring(options), "distribute")
     check_members(ring, "--exclude", options.exclude)
-    check_sole_task(options.arguments, options.listed_keys)
     previous = None
     if options.previous is not None:
         with stored_bytes(options.previous) as data:
@@ -153,7 +156,11 @@ def distribute(options: Namespace) -> None:
                 check_fields(its_keys, "key")
     # The file comes first, so that nobody acts on moves whose plan was not saved.
     if options.output is not None:
-        write_file(options.output, _stored_form(plan))
+        stored = _stored_form(plan)
+        check_stored_size(options.output, len(stored))  # or --previous could not read it
+        write_file(options.output, stored)
+    if options.missing_sizes:
+        print(f"mobius: {missing_sizes_note(options.missing_sizes)}", file=sys.stderr)
     if options.output == "-":
         return
     if previous:

@@ -15,9 +15,21 @@ from mobius.analysis._diff import copies_to_make
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._result import MOST_ROWS_SHOWN, Table
 from mobius.cli._changes import asks_for_change, make_change
-from mobius.cli._keys import read_columns, read_texts
-from mobius.cli._output import check_fields, print_lines, print_object, print_records
-from mobius.cli._rings import in_command_terms, listed_members, make_ring, weights_by_name
+from mobius.cli._keys import has_sizes, read_columns, read_texts
+from mobius.cli._output import (
+    check_fields,
+    missing_sizes_note,
+    print_lines,
+    print_object,
+    print_records,
+)
+from mobius.cli._rings import (
+    in_command_terms,
+    listed_members,
+    make_ring,
+    weights_by_name,
+    with_order,
+)
 from mobius.cli._terminal import ProgressBar, UsageError
 
 _TRIALS_IN_PLOT = 20
@@ -47,12 +59,30 @@ def records(table: Table) -> Iterator[dict[str, Any]]:
     return (row._asdict() for row in table)
 
 
-def print_table(options: Namespace, result: Table, **lists: Iterator[dict[str, Any]]) -> None:
-    """Print a result as text, or as JSON with its figures and these lists of rows."""
+def report_fields(options: Namespace, *rings: Scheme) -> dict[str, Any]:
+    """Return what a report was made from: the ring, or those before and after, and the sizes."""
+    fields: dict[str, Any] = {}
+    for prefix, ring in zip(("", "to_"), rings, strict=False):
+        fields |= {f"{prefix}class": ring._family, f"{prefix}layout": ring._rules.name}
+    if has_sizes(options):
+        fields["missing_sizes"] = options.missing_sizes
+    return fields
+
+
+def print_table(
+    options: Namespace, result: Table, *rings: Scheme, **lists: Iterator[dict[str, Any]]
+) -> None:
+    """Print a result for these rings as text, or as JSON with its figures and lists of rows."""
     if options.json:
-        print_object(result.figures() | lists)
-    else:
-        print(result.to_text(None if options.all else MOST_ROWS_SHOWN))
+        print_object(result.figures() | report_fields(options, *rings) | lists)
+        return
+    print(result.to_text(None if options.all else MOST_ROWS_SHOWN))
+    notes = [missing_sizes_note(options.missing_sizes)] if options.missing_sizes else []
+    if rings:
+        kinds = dict.fromkeys(f"a {ring._family} with layout {ring._rules.name}" for ring in rings)
+        notes.append(f"Keys are placed by {', and afterwards by '.join(kinds)}.")
+    if notes:
+        print_lines(["", *notes])
 
 
 def _spelt_keys(hottest: Table) -> Iterator[dict[str, Any]]:
@@ -61,8 +91,14 @@ def _spelt_keys(hottest: Table) -> Iterator[dict[str, Any]]:
         yield {"key_hex": row.pop("key").hex(), **row} if isinstance(row["key"], bytes) else row
 
 
+def _check_replicas(options: Namespace, *rings: Scheme) -> None:
+    for ring in rings if options.replicas > 1 else ():
+        with_order(ring, "--replicas")
+
+
 def balance(options: Namespace) -> None:
     ring = make_ring(options)
+    _check_replicas(options, ring)
     with working(options):
         result = analysis.balance(
             ring, traffic(options), replicas=options.replicas, samples=_samples(options)
@@ -72,7 +108,7 @@ def balance(options: Namespace) -> None:
 
         save(options.plot, plot.balance, result)
     hottest = {} if result.hottest is None else {"hottest": _spelt_keys(result.hottest)}
-    print_table(options, result, members=records(result), **hottest)
+    print_table(options, result, ring, members=records(result), **hottest)
 
 
 def _list_copies(options: Namespace, before: Scheme, after: Scheme) -> None:
@@ -116,9 +152,14 @@ def diff(options: Namespace) -> None:
     if options.distinct and not options.key_files:
         raise UsageError("--distinct counts each of --keys once: pass --keys FILE too")
     before, after = make_change(options)
+    _check_replicas(options, before, after)
     if options.copies:
         _list_copies(options, before, after)
         return
+    if not options.key_files and before._options()["hash_tag"] != after._options()["hash_tag"]:
+        raise ValueError(
+            "the hash tag changes, so what moves depends on the tags in your keys: pass --keys FILE"
+        )
     with working(options):
         result = analysis.diff(
             before,
@@ -133,12 +174,12 @@ def diff(options: Namespace) -> None:
     if options.ranges and ranges is None:
         raise ValueError(
             "--ranges needs two rings with one probe and the same key hash, seed and tag: "
-            "use --keys FILE --copies, or for slots --moved-slots"
+            "in its place, use --keys FILE --copies, or for slots --moved-slots"
         )
     if options.moved_slots and slots is None:
         raise ValueError(
             "--moved-slots needs two slot rings or slot maps with the same key hash, seed and tag, "
-            "where one count of slots divides the other: use --keys FILE --copies"
+            "where one count of slots divides the other: in its place, use --keys FILE --copies"
         )
     if options.plot is not None:
         from mobius.cli._pictures import plot, save
@@ -152,18 +193,23 @@ def diff(options: Namespace) -> None:
         return print(ranges.to_text())
     elif slots is not None:
         return print_moved_slots(slots)
-    print_table(options, result, **lists)
+    print_table(options, result, before, after, **lists)
 
 
 def failures(options: Namespace) -> None:
     ring = make_ring(options)
+    if ring._rules.has_given_table:
+        raise ValueError(
+            f"a {ring._family} has no fallbacks, so nobody inherits the keys of a member that is "
+            "down: to see what moves if it leaves for good, run mobius diff with --remove NAME"
+        )
     with working(options):
         result = analysis.failures(ring, traffic(options), samples=_samples(options))
     if options.plot is not None:
         from mobius.cli._pictures import plot, save
 
         save(options.plot, plot.failures, result)
-    print_table(options, result, failures=result.records())
+    print_table(options, result, ring, failures=result.records())
 
 
 def recommend(options: Namespace) -> None:

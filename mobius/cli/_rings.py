@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeGuard
 
 from mobius import Jump, Member, SlotMap
 from mobius._rings.base import OrderedScheme, Scheme
@@ -17,11 +18,13 @@ from mobius.cli._doubts import check_sole_name, check_words_after_lists
 from mobius.cli._input import stored_bytes
 from mobius.cli._values import Listed
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeGuard
-
-SCHEMES = {re.sub("(?<=.)(?=[A-Z])", "-", family).lower(): family for family in CLASSES}
+SCHEMES = {
+    "ring": "Ring",
+    "slot-ring": "SlotRing",
+    "rendezvous": "Rendezvous",
+    "jump": "Jump",
+    "slot-map": "SlotMap",
+}
 """The class that each value of --scheme names."""
 RING_OPTIONS = ("weight_multiplier", "seed", "probes", "slots", "hash_tag")
 
@@ -30,31 +33,31 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-# The library's advice is for Python programs. Each phrase here is reworded to name an option.
-_PHRASES = {
-    r"\b(weight_multiplier|slots|probes|grow_to)=": r"--\1 ",
-    r"\b(weight_multiplier|hash_tag|grow_to)\b": r"--\1",
-    r"-*--(weight|hash|grow)_": r"--\1-",
-    r"\bpass keys\b": "pass --keys",
-    r"\bparts can be": "--split can be",
-    r"call split first, such as split\((\d+)\)": r"add --split \1",
-    r"\buse SlotRing\b": "use --scheme slot-ring",
-    r"\buse replace\b": "use --replace",
-    r"diff\(table, table.rebalanced\(survivors\)\)": "diff --remove NAME",
-    r"use (a )?Ring, SlotRing or Rendezvous": "use --scheme ring, slot-ring or rendezvous",
+# Names of the Python API that the library's advice may use, and the option for each.
+_OPTION_FOR = {
+    **{name: flag(name) for name in ("weight_multiplier", "hash_tag", "grow_to")},
+    "split": "--split N",
+    "slots=": "--slots",
+    "SlotRing": "--scheme slot-ring",
+    "Rendezvous": "--scheme rendezvous",
 }
 
 
 @contextmanager
 def in_command_terms() -> Iterator[None]:
-    """Reword the library's errors, but not the names and keys that they quote."""
+    """Add to an error of the library the options for the Python names that it uses."""
     try:
         yield
     except ValueError as error:
-        parts = re.split(r"((?<!\w)'[^']*')", str(error))
-        for python, command in _PHRASES.items():
-            parts[::2] = [re.sub(python, command, part) for part in parts[::2]]
-        raise ValueError("".join(parts)) from None
+        message = str(error)
+        terms = [
+            f"{name.rstrip('=')} is {option}"
+            for name, option in _OPTION_FOR.items()
+            if name in message and " --" not in message  # which would be in our terms already
+        ]
+        if not terms:
+            raise
+        raise ValueError(f"{message} (in this command, {', and '.join(terms)})") from None
 
 
 def read_stored(path: str) -> Scheme:
@@ -77,7 +80,7 @@ def with_order(ring: Scheme, what: str) -> OrderedScheme:
     if not isinstance(ring, OrderedScheme):
         raise ValueError(
             f"{ring._family} has no order of fallbacks, and {what} needs one: "
-            "use --scheme ring, slot-ring or rendezvous"
+            "only --scheme ring, slot-ring and rendezvous have one, and they place keys differently"
         )
     return ring
 
@@ -121,22 +124,53 @@ def _choose_layout(scheme: str | None, name: str | None, given: Iterable[str]) -
     return next((its for its in named if its.takes_slots and "slots" in given), named[0])
 
 
+def _redis_cli_owners(masters: list[str], slots: int) -> list[str]:
+    """Return the table of `redis-cli --cluster create`, which adds up shares in 32-bit floats."""
+
+    def single(number: float) -> float:
+        return array("f", [number])[0]
+
+    owners: list[str] = []
+    share, total = single(slots / len(masters)), 0.0
+    for later, name in zip(reversed(range(len(masters))), masters, strict=True):
+        total = single(total + share)
+        # Among thousands of masters the sum drifts, and must still leave a slot for each.
+        end = min(int(total + 0.5), slots - later) if later else slots
+        owners += [name] * max(1, end - len(owners))
+    return owners
+
+
+def _advice_on_weights(layout: Layout) -> str:
+    if layout.name == "libmemcached":
+        return "libmemcached ignores weights too, so leave them out"
+    repeat = "list a name once for each unit of weight, as in a=2,a,b"
+    if layout.name in ("python-memcached", "twemproxy"):
+        return f"to match {layout.name}, {repeat}"
+    return f"{repeat}, or pass --slots to have them shared out"
+
+
 def _make_slot_map(layout: Layout, listed: Listed, slots: int, given: dict[str, object]) -> Scheme:
     make: Callable[..., SlotMap] = SlotMap
     slots = slots or layout.fixed_slots
+    if layout.fixed_slots not in (0, slots):
+        raise ValueError(
+            f"layout {layout.name} always has {layout.fixed_slots:,} slots: leave out --slots"
+        )
     if slots and slots != len(listed):
         members = weights_by_name("--members", listed)
         if not len(members) <= slots <= MOST_SLOTS:
             raise ValueError(
                 f"--slots must be at least the number of members, and at most {MOST_SLOTS:,}"
             )
+        if layout.name == "redis-cluster" and set(members.values()) == {1}:
+            return make(_redis_cli_owners(list(members), slots), **given)
         return make([name for name, _ in listed[:1]] * slots, **given).rebalanced(members)
     counts = Counter(name for name, _ in listed)
     weights = weights_by_name("--members", list({item for item in listed if item[1] is not None}))
     if weights and len({weights.get(name, 1) / count for name, count in counts.items()}) > 1:
         raise ValueError(
-            "each name in --members is one slot of a slot map, whatever its weight: list a name "
-            "once for each unit of weight, as in a=2,a,b, or pass --slots to have them shared out"
+            "each name in --members is one slot of a slot map, whatever its weight: "
+            + _advice_on_weights(layout)
         )
     return make([Member(name, weight=weights.get(name, 1)) for name, _ in listed], **given)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 import time
 
+from mobius._util.text import printable
+
 QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_DRAWS = 0.1
 _CELLS = 30
@@ -15,8 +17,6 @@ class UsageError(Exception):
 
 
 def print_error(message: object) -> None:
-    from mobius._util.text import printable
-
     print(f"mobius: error: {printable(str(message))}", file=sys.stderr)
 
 

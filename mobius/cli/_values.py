@@ -1,4 +1,4 @@
-"""Parses the values of options: lists of names, weights, zones and counts."""
+"""Parses the values of options: lists of names, weights, zones, counts and encodings."""
 
 from __future__ import annotations
 
@@ -54,3 +54,18 @@ def renaming(text: str) -> tuple[str, str]:
     if list(map(len, sides)) != [1, 1]:
         raise ArgumentTypeError(f"{text!r} must be OLD=NEW")
     return sides[0][0], sides[1][0]
+
+
+def column_names(text: str) -> list[str]:
+    """A name may be empty, for a column that is not wanted."""
+    if not text.strip(", "):
+        raise ArgumentTypeError("give the names in order, as in time,key,size")
+    return [name.strip() for name in text.split(",")]
+
+
+def encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is not an encoding, such as cp1252 or utf-16") from None
+    return name

@@ -14,7 +14,7 @@ from .shared import RING
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capfd):
-    """Return what a command prints, or its error if `status` is not 0."""
+    """Return what a command prints, or its error if `status`, or each of several, is not 0."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ring.json").write_text(RING.to_json())
     (tmp_path / "map.json").write_text(SlotMap(["member-1", "member-2"], layout="crc32").to_json())
@@ -24,7 +24,8 @@ def run(tmp_path, monkeypatch, capfd):
         (tmp_path / "stdin").write_bytes(stdin)
         with open(tmp_path / "stdin") as file:
             monkeypatch.setattr(sys, "stdin", file)
-            assert main(shlex.split(command)) == status, capfd.readouterr().err
+            allowed = status if isinstance(status, tuple) else (status,)
+            assert main(shlex.split(command)) in allowed, capfd.readouterr().err
         out, err = capfd.readouterr()
         assert len(err.splitlines()) == (status != 0)
         return err if status else out

@@ -13,6 +13,11 @@ def lines_of(ring, keys, **options):
     return "".join(f"{key}\t{ring.get(key, **options)}\n" for key in keys)
 
 
+def report_of(result):
+    """Return what the command prints for an analysis of a Ring."""
+    return f"{result}\n\nKeys are placed by a Ring with layout xxh3.\n"
+
+
 def make_log(rows):
     """Return the users and sizes of some requests, in which a few users make most."""
     generator = random.Random(0)

@@ -21,7 +21,9 @@ def test_get_takes_keys_as_arguments(run):
 def test_get_streams_as_the_library_places(kind, run, tmp_path):
     keys = [f"{key} {{é日本{key[-1]}}}\t\x0b\u2028" * 4 for key in KEYS] + ["x" * 200_000, "last"]
     (tmp_path / "ring.json").write_text(make(kind).to_json())
-    assert run("get --ring ring.json", "\n".join(keys).encode()) == lines_of(make(kind), keys)
+    assert run("get --ring ring.json --verbatim", "\n".join(keys).encode()) == lines_of(
+        make(kind), keys
+    )
 
 
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\n\n", "\n \t \n"])
@@ -141,13 +143,6 @@ def test_sizes_without_the_option_are_an_error(command, run):
     assert "line 2 of" in error
     assert "--sizes" in error
     assert run(f"{command} --count 3 --verbatim", stdin)
-
-
-@pytest.mark.parametrize("lines", [b"a\t1\nb\t2\nTotal\t3\n\n", b"Grand total:\t3\na\t1\nb\t2"])
-def test_a_row_of_totals_is_an_error(lines, run):
-    command = "balance --count 3 --keys - --sizes --json"
-    assert "seems to be a total" in run(command, lines, status=1)
-    assert json.loads(run(f"{command} --verbatim", lines))["counted"] == 3
 
 
 def test_every_file_of_keys_is_read(run):

@@ -4,6 +4,8 @@ import errno
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -104,31 +106,9 @@ def test_the_owner_and_group_are_kept(may_give_away, run, tmp_path, monkeypatch)
         )
 
 
-def test_every_name_of_a_linked_file_gets_the_new_ring_or_keeps_the_old(run, tmp_path, monkeypatch):
-    def full_disk(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    os.link("ring.json", "other.json")
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", full_disk)
-        assert "ring.json: No space" in run("new --count 50 -o ring.json", status=1)
-    assert (tmp_path / "other.json").read_text() == RING.to_json()
-    run("new --count 50 -o ring.json")
-    assert (tmp_path / "other.json").read_text() == run("new --count 50")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs extended attributes")
-def test_extended_attributes_are_kept(run, monkeypatch):
-    """They are held here, since not every file system that runs the tests has them."""
-    by_inode = {os.stat("ring.json").st_ino: {"system.posix_acl_access": b"list"}}
-
-    def of(path):
-        return by_inode.setdefault(os.stat(path).st_ino, {"system.inherited": b"x"})
-
-    monkeypatch.setattr(os, "listxattr", lambda path: list(of(path)))
-    monkeypatch.setattr(os, "getxattr", lambda path, name: of(path)[name])
-    monkeypatch.setattr(os, "removexattr", lambda path, name: of(path).pop(name))
-    monkeypatch.setattr(os, "setxattr", lambda path, name, value: of(path).update({name: value}))
-    run("new --count 2 -o ring.json")
-    assert len(by_inode) == 2
-    assert of("ring.json") == {"system.posix_acl_access": b"list"}
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/shm")
+def test_a_file_in_shared_memory_is_replaced_and_not_added_to(run):
+    with tempfile.NamedTemporaryFile("w", dir="/dev/shm") as file:
+        for _ in range(2):
+            run(f"new --count 2 -o {file.name}")
+        assert Path(file.name).read_text() == run("new --count 2")

@@ -10,7 +10,7 @@ from support import KEYS, peak_memory
 from mobius import Ring, analysis
 from mobius.cli import _terminal, main
 
-from .shared import RING, make_log
+from .shared import RING, make_log, report_of
 
 
 def test_reports_are_the_librarys(run):
@@ -24,10 +24,25 @@ def test_reports_are_the_librarys(run):
         "failures --keys keys.txt": analysis.failures(RING, KEYS),
         "recommend --peak 1.2 --grow-to 9": analysis.recommend(RING, 1.2, grow_to=9),
     }.items():
-        assert run(f"{command} --ring ring.json") == f"{result}\n"
+        expected = f"{result}\n" if command.startswith("recommend") else report_of(result)
+        assert run(f"{command} --ring ring.json") == expected
         assert (
             json.loads(run(f"{command} --ring ring.json --json")).items() > result.figures().items()
         )
+
+
+@pytest.mark.parametrize("command", ["balance", "diff --add d", "failures"])
+def test_a_report_names_its_class_and_layout(command, run):
+    command = f"{command} --members a,b --layout pymemcache --samples 100"
+    assert run(command).endswith("\nKeys are placed by a Rendezvous with layout pymemcache.\n")
+    report = json.loads(run(f"{command} --json"))
+    assert (report["class"], report["layout"]) == ("Rendezvous", "pymemcache")
+
+
+def test_a_change_of_class_names_both(run):
+    command = "diff --ring ring.json --to-ring map.json --samples 100"
+    assert "xxh3, and afterwards by a SlotMap with layout crc32." in run(command)
+    assert json.loads(run(f"{command} --json"))["to_class"] == "SlotMap"
 
 
 def test_json_has_the_details(run):

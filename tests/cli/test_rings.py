@@ -1,8 +1,13 @@
 """The options that describe a ring or a change, through `new`."""
 
-import pytest
+import os
 
-from mobius import Jump, Member, Rendezvous, Ring
+import pytest
+from support import peak_memory
+
+from mobius import Jump, Member, Rendezvous, Ring, SlotMap
+from mobius._rings.slot_table import MOST_SLOTS
+from mobius.cli import _input
 
 from .shared import RING
 
@@ -79,9 +84,32 @@ def test_a_weight_changes_the_weight_alone(change, run):
     assert ring.members["c"] == Member("c", "a", 2, "east")
 
 
-def test_small_weights_are_refused_in_the_commands_terms(run):
-    command = "new --members a=0.01,b=0.01,c=0.01"
-    error = run(command, status=1)
-    for way_out in ("--weight-multiplier 100", "--scheme slot-ring"):
-        assert way_out in error
-        assert run(f"{command} {way_out}")
+@pytest.mark.parametrize("option", ["--ring", "--count 2 --to-ring", "--count 2 --previous"])
+def test_a_huge_file_is_refused_unread(option, run):
+    with open("huge.json", "wb") as file:
+        file.truncate(5 << 30)
+    command = f"{'distribute' if 'previous' in option else 'new'} {option} huge.json"
+    errors = []
+    assert peak_memory(lambda: errors.append(run(command, status=1))) < 10**7
+    assert "huge.json: a stored ring or plan can be at most 1 GiB" in errors[0]
+
+
+def test_an_endless_stream_is_refused_and_so_is_a_plan_too_large_to_read(run, monkeypatch):
+    monkeypatch.setattr(_input, "LARGEST_STORED", 1000)
+    assert "at most" in run("new --ring /dev/zero", status=1)
+    assert "at most" in run("distribute --count 2 --key-count 1000 -o plan.json", status=1)
+    assert not os.path.exists("plan.json")
+
+
+def test_the_limit_admits_the_largest_slot_map():
+    def stored_size(slots):
+        return len(SlotMap([f"m{slot % 2000}" for slot in range(slots)]).to_json())
+
+    each_slot = (stored_size(8000) - stored_size(4000)) / 4000
+    assert 4 * each_slot * MOST_SLOTS < _input.LARGEST_STORED
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 5000, 16_383, 16_384])
+def test_every_master_of_a_redis_cluster_has_one_range(count, run):
+    table = SlotMap.from_json(run(f"new --layout redis-cluster --count {count}"))
+    assert list(map(len, table.ranges().values())) == [1] * count

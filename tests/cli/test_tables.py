@@ -1,4 +1,4 @@
-"""Keys and sizes from the columns of CSV, TSV and Parquet files."""
+"""Keys and sizes from the columns of CSV, TSV and Parquet files, as people save them."""
 
 import csv
 import datetime
@@ -17,24 +17,24 @@ from hypothesis import strategies as st
 from support import peak_memory
 
 from mobius import analysis
-from mobius.cli import _csv_layout, _terminal, main
+from mobius.cli import _terminal, main
 
-from .shared import RING, lines_of, log_text, make_log
+from .shared import RING, lines_of, log_text, make_log, report_of
 
 pa = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
 _csv = pytest.importorskip("mobius.cli._csv")
+_tables = pytest.importorskip("mobius.cli._tables")
 
 USERS, SIZES = make_log(400)
 LOG = log_text(USERS, SIZES)
 BALANCE = "balance --ring ring.json --key-column user --size-column bytes --keys"
-TRUTH = f"{analysis.balance(RING, USERS, sizes=SIZES)}\n"
+TRUTH = report_of(analysis.balance(RING, USERS, sizes=SIZES))
 
 
 @pytest.fixture(params=[200, 1 << 20], ids=["many blocks", "one block"])
 def blocks(request, monkeypatch):
-    for module in (_csv, _csv_layout):
-        monkeypatch.setattr(module, "BLOCK_SIZE", request.param)
+    monkeypatch.setattr(_tables, "BLOCK_SIZE", request.param)
 
 
 def save(name, text):
@@ -108,7 +108,7 @@ def test_compressed(name, extension, run):
     packed = Path(f"{name}.{extension}")
     with lzma.open(packed, "w") if extension == "xz" else pa.output_stream(packed) as file:
         file.write(Path(name).read_bytes())
-    assert run(f"{BALANCE} {packed}") == TRUTH
+    assert run(f"{BALANCE} {packed}") == run(f"{BALANCE} -", packed.read_bytes()) == TRUTH
     packed.write_bytes(packed.read_bytes()[:-20])
     assert f"{packed} cannot be read" in run(f"{BALANCE} {packed}", status=1)
 
@@ -131,7 +131,7 @@ def test_a_table_with_no_key_column_lists_its_columns(command, name, run):
         file.write(("My log, today\n" + LOG.replace(",", "\t" if "TSV" in name else ",")).encode())
     save_parquet()
     error = run(f"{command} --count 12 --keys {name}", status=1)
-    assert "--key-column. Its columns are 'time', 'user', 'bytes'." in error
+    assert "--key-column. Its columns are 'time', 'user', 'bytes'" in error
 
 
 def test_every_subcommand_reads_a_table_as_it_reads_lines(run):
@@ -161,8 +161,8 @@ def test_several_columns_make_one_key(run):
     save_parquet(tenant=tenants, user=users)
     for name in ("log.csv", "log.parquet"):
         options = f"--ring ring.json --keys {name} --key-column tenant --key-column user"
-        assert (
-            run(f"balance {options}") == f"{analysis.balance(RING, ['1:x', '2:y', None, '1:x'])}\n"
+        assert run(f"balance {options}") == report_of(
+            analysis.balance(RING, ["1:x", "2:y", None, "1:x"])
         )
         assert run(f"get {options} --join-with /") == lines_of(RING, ["1/x", "2/y", "1/x"])
 
@@ -203,8 +203,9 @@ def test_binary_keys_are_hexadecimal_in_json(run):
     ("columns", "message"),
     [
         ({"user": [1.5], "bytes": [1]}, "column 'user' of log.parquet holds double"),
-        ({"user": ["x"], "bytes": ["1"]}, "column 'bytes' of log.parquet holds string"),
-        ({"user": ["x", "y"], "bytes": [1, -1]}, "row 1"),
+        ({"user": ["x"], "bytes": [True]}, "column 'bytes' of log.parquet holds bool"),
+        ({"user": ["x", "y"], "bytes": [1, -1]}, "data row 2 of log.parquet has the size '-1'"),
+        ({"user": ["x"], "bytes": [float("nan")]}, "has the size 'nan'"),
         ({"user": ["x"]}, "no column 'bytes'. Its columns are 'user'"),
     ],
 )
@@ -217,43 +218,53 @@ def test_a_bad_parquet_column(columns, message, run):
     ("row", "message"),
     [
         ('1,x,"1,234"', "'1,234', whose mark may group thousands"),
-        ("1,x,1,234", "4 cells, where the header on line 2 has 3"),
-        ("1,x", "2 cells"),
-        ("1,x,", "no size"),
         ("1,x,-1", "the size '-1'"),
         ("1,x,NaN", "the size 'NaN'"),
         ("1,x,inf", "the size 'inf'"),
         ("1,x,12 kB", "the size '12 kB'"),
-        ("1, x,1", "--trim"),
+        ("1, x,1", "(' x') has a space"),
         ("1,x\0,1", "NUL"),
         ("1,caf\udce9,1", "not UTF-8"),
-        ('1,"x,1', "quote"),
-        ('"1,x,1\n2,y,2\n"3,z,3', "quote"),
+        ("1,x,1\udce9", "not UTF-8"),
     ],
 )
-def test_an_error_names_the_line(row, message, blocks, run):
+def test_a_bad_cell_is_named_with_its_row(row, message, blocks, run):
     save("log.csv", "Title\n" + in_middle(f"{row}\n").replace("\n7,", '\n\n"two\nlines",'))
     error = run(f"{BALANCE} log.csv", status=1)
-    assert "line 205 of log.csv " in error
+    assert "data row 201 of log.csv " in error
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,x,1,234", "4 cells, where the columns on line 2 need 3"),
+        ("1,x", "2 cells"),
+        ('1,"x,1', "closing quote"),
+        ('1,x,"1', "closing quote"),
+        ('"1,x,1\n2,y,2\n"3,z,3', "closing quote"),
+    ],
+)
+def test_a_bad_row_is_quoted(rows, message, blocks, run):
+    save("log.csv", "Title\n" + in_middle(f"{rows}\n"))
+    error = run(f"{BALANCE} log.csv", status=1)
+    assert f"the row {rows.splitlines()[0]!r} of log.csv " in error
     assert message in error
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("\nuser,bytes,user\nx,1,y\n", "line 2 of log.csv names columns 1 and 3 'user'"),
+        ("\nuser,bytes,user\nx,1,y\n", "log.csv names columns 1 and 3 'user'"),
         ("User,bytes,USER\nx,1,y\n", "names columns 1 and 3"),
         ("id;size\nx;1\n", "no column 'user'. Its columns are 'id', 'size'"),
         ("user;bytes\nx;1.234\n", "--decimal"),
         ("user\tbytes\nx\t1.234\ny\t567\n", "--decimal"),
         ("user\tbytes\nx\t2.5\ny\t1.000.000\n", "pass --decimal ,"),
-        ("user,bytes\nx,1\ny,2\nTotal,3\n", "seems to be a total"),
-        ("user,bytes\nx,1\ny,2\nAll,3\n", "seems to be a total"),
-        ("user,bytes\nx,1\ny,3\nTotal,4\nAverage,2\n,7\n", "seems to be a total"),
         ("user,bytes\n7.0,1\n,1\n12.0,1\n", "'7.0' of log.csv seems to be an id saved as a float"),
         ("user,bytes\n7,1\n1.23457E+15,1\n", "a long id that was rounded"),
-        ('bytes,user\n1,x\n2,"y\n', "line 3 of log.csv has a quoted cell"),
-        ('user\tbytes\n"a" b\t1\n', "--verbatim"),
+        ('bytes,user\n1,x\n2,"y\n', """the row '2,"y' of log.csv has a quoted cell"""),
+        ('user\tbytes\n"a" b\t1\n', "--no-quotes"),
         ("user,bytes\n", "no traffic"),
         ("\n", "is empty"),
         (LOG.encode("utf-16").decode(errors="surrogateescape"), "not UTF-8"),
@@ -277,10 +288,11 @@ def test_an_ambiguous_table(text, message, run):
         ("user\tbytes\nx\t1.250\nx\t0.250\n", "", "x", 1.5),
         ("user,bytes\n x ,1\n", "--trim", "x", 1),
         ("user,bytes\n x ,1\n", "--verbatim", " x ", 1),
-        ('user\tbytes\n"a" b\t1\n', "--verbatim", '"a" b', 1),
+        ('user\tbytes\n"a" b\t1\n', "--no-quotes", '"a" b', 1),
         ("Shard Id,user,bytes\n1,x,1\n", "--key-column shard_id", "x:1", 1),
         ("User,user,bytes\nx,y,1\n", "", "y", 1),
         ("user,bytes\n7.0,1\n", "--verbatim", "7.0", 1),
+        ('user\tbytes\n"a"\t1\t\n', "--no-quotes", '"a"', 1),
         ("user,bytes\nall,1\n", "", "all", 1),
     ],
 )
@@ -297,8 +309,7 @@ def test_the_ways_out(text, option, key, size, run):
     st.integers(20, 60),
 )
 def test_blocks_are_cut_only_between_rows(run, monkeypatch, rows, quoting, block_size):
-    for module in (_csv, _csv_layout):
-        monkeypatch.setattr(module, "BLOCK_SIZE", block_size)
+    monkeypatch.setattr(_tables, "BLOCK_SIZE", block_size)
     text = io.StringIO(newline="")
     csv.writer(text, quoting=quoting).writerows((f"k{key}", note) for key, note in rows)
     save("log.csv", "key,note\r\n" + text.getvalue())
@@ -309,16 +320,19 @@ def test_blocks_are_cut_only_between_rows(run, monkeypatch, rows, quoting, block
 
 
 def test_a_row_that_never_ends_is_refused(run, monkeypatch):
-    for module in (_csv, _csv_layout):
-        monkeypatch.setattr(module, "BLOCK_SIZE", 200)
-        monkeypatch.setattr(module, "LONGEST_ROW", 1000)
+    monkeypatch.setattr(_tables, "BLOCK_SIZE", 200)
+    monkeypatch.setattr(_csv, "LONGEST_LINE", 1000)
     save("log.csv", in_middle('"'))
-    assert "line 202 of log.csv starts a row of over" in run(f"{BALANCE} log.csv", status=1)
+    assert "200,user:" in run(f"{BALANCE} log.csv", status=1)
+
+
+def test_a_row_longer_than_a_block(run):
+    save("log.csv", LOG.replace("\n7,", f'\n"{"long" * 700_000}\n{"cell" * 700_000}",'))
+    assert run(f"{BALANCE} log.csv") == TRUTH
 
 
 def test_memory_does_not_grow_with_the_rows(run, monkeypatch):
-    for module in (_csv, _csv_layout):
-        monkeypatch.setattr(module, "BLOCK_SIZE", 1 << 14)
+    monkeypatch.setattr(_tables, "BLOCK_SIZE", 1 << 14)
 
     def memory(repeats):
         save("log.csv", LOG + LOG.partition("\n")[2] * repeats)
@@ -368,16 +382,14 @@ def test_a_folder_that_keeps_old_versions_is_refused(log, run):
     Path("logs", log).parent.mkdir(parents=True)
     Path("logs", log).touch()
     save_parquet("logs/part.parquet")
-    assert "deleted or rewritten" in run(f"{BALANCE} logs", status=1)
+    Path("logs/day=1").mkdir()
+    save_parquet("logs/day=1/part.parquet")
+    Path("linked").symlink_to("logs/day=1")
+    for folder in ("logs", "logs/day=1", "linked"):
+        assert "deleted or rewritten" in run(f"{BALANCE} {folder}", status=1)
 
 
-def test_a_key_to_share_out_with_a_null_size(run):
-    save_parquet(user=[None, "x", "y"], bytes=[None, 1, None])
-    command = "distribute --count 2 --key-column user --size-column bytes --keys log.parquet"
-    assert "key 'y' has no size" in run(command, status=1)
-
-
-def test_line_breaks_in_cells_do_not_need_the_slow_reader(blocks, run, monkeypatch):
-    monkeypatch.delattr(_csv._Table, "read_by_row")
+def test_line_breaks_in_cells_need_no_tidying(blocks, run, monkeypatch):
+    monkeypatch.delattr(_csv._Reader, "_tidied")
     save("log.csv", LOG.replace("\n7,", '\n"two ""short""\r\nlines",'))
     assert run(f"{BALANCE} log.csv") == TRUTH

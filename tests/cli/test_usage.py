@@ -16,6 +16,7 @@ from .shared import log_text, make_log
 def test_the_examples_in_help_run(command, run, capfd, tmp_path):
     (tmp_path / "next.json").write_text(Ring(["a"]).to_json())
     (tmp_path / "requests.tsv").write_text("x\t1\n")
+    (tmp_path / "trace.csv").write_text("0,x,1\n")
     (tmp_path / "log.csv").write_text(log_text(*make_log(500)))
     with pytest.raises(SystemExit):
         main([command, "--help"])
@@ -57,7 +58,7 @@ def test_the_examples_in_help_run(command, run, capfd, tmp_path):
         pytest.param(
             "get --members a", b"k\n" * 70_000 + b"\xe9\n", 1, "line 70001 of", id="latin"
         ),
-        pytest.param("get --members a", b"k" * 2**21, 1, "one key on each line", id="endless"),
+        pytest.param("get --members a", b"k" * 2**25, 1, "over 16 MiB", id="endless"),
         ("ordered --members a --scheme jump", b"", 1, "Jump has no order"),
         ("new --members a --zone x=a --zone y=a", b"", 1, "two zones"),
         ("new --members a --zone x=b", b"", 1, "not a member"),
@@ -79,19 +80,13 @@ def test_the_examples_in_help_run(command, run, capfd, tmp_path):
         ("get --members a,b,c --zone x=a b key", b"", 2, "'b' after --zone x=a"),
         ("balance --members a b c", b"", 2, "Separate names with commas"),
         ("balance --members 'a b c'", b"", 2, "separate names with commas"),
-        ("diff --members a,b --add 'c;d'", b"", 2, "separate names with commas"),
-        ("balance --members 12", b"", 2, "use --count"),
-        ("recommend --members 12", b"", 2, "use --count"),
-        ("balance --members keys.txt", b"", 2, "$(cat keys.txt)"),
-        ("diff --members a,b --add 4", b"", 2, "write '4=1'"),
-        ("diff --members a,b --to-members 4", b"", 2, "write '4=1'"),
         ("diff --count 2 --add 1000001", b"", 2, "at most"),
         ("diff --count 2 --add x,x", b"", 1, "given twice in --add"),
         ("diff --count 2 --add x --distinct", b"", 2, "--keys"),
         ("diff --count 2 --add x --moved-slots", b"", 1, "two slot rings or slot maps"),
         ("new --members a,b --set-weight a", b"", 1, "write a=2"),
         ("new --members a,b --hash-tag x", b"", 1, "--hash-tag"),
-        ("new --members a,b --weight-multiplier -1", b"", 1, " --weight-multiplier "),
+        ("new --members a,b --weight-multiplier -1", b"", 1, "--weight-multiplier"),
         ("new --members hash_tag=0.5 --layout nginx", b"", 1, "weight of 'hash_tag'"),
         ("new --count 2 --layout nginx --seed 1", b"", 1, "has no --seed"),
         ("new --count 2 --layout integer", b"", 1, "needs --scheme"),
@@ -99,29 +94,28 @@ def test_the_examples_in_help_run(command, run, capfd, tmp_path):
         ("new --count 3 --layout crc32 --slots 2", b"", 1, "--slots must be at least"),
         ("new --count 3 --layout crc32 --slots 16777217", b"", 1, "at most 16,777,216"),
         ("new --members a=2,b --layout python-memcached", b"", 1, "a=2,a,b"),
-        ("new --ring map.json --add c", b"", 1, "add --split 1009"),
-        ("new --ring map.json --split 99999999", b"", 1, "--split can be at most"),
+        ("new --ring map.json --add c", b"", 1, "split is --split N"),
+        ("new --ring map.json --split 99999999", b"", 1, "at most"),
         ("new --ring ring.json --split 3", b"", 1, "needs --scheme slot-map"),
         ("rebalance --ring ring.json", b"", 1, "needs --scheme slot-map"),
         ("rebalance --ring map.json --keys -", b"", 2, "save them to a file"),
         ("distribute --ring map.json a b", b"", 1, "SlotMap has no order"),
         ("get --ring map.json --exclude member-1 k", b"", 1, "--exclude needs one"),
         ("balance --ring map.json --replicas 2", b"", 1, "--scheme ring"),
-        ("failures --ring map.json", b"", 1, "diff --remove"),
+        ("failures --ring map.json", b"", 1, "diff with --remove"),
         ("slot --ring ring.json k", b"", 1, "has no slots"),
         ("get --count 2 --scheme jump --layout integer", b"1\n\nid\n", 1, "key 'id'"),
         ("slot --count 2 --scheme slot-map --layout integer 1 2.0", b"", 1, "key '2.0'"),
         ("get --count 2 k --keys keys.txt", b"", 2, "in one way"),
         ("get --count 2 --key-column user k", b"", 2, "describes a file"),
         ("balance --count 2 --keys - --sizes --key-column user", b"", 2, "--size-column"),
-        ("balance --count 2 --keys - --sizes", b"a\t1\nb\t\n", 1, "must be a key, a tab"),
+        ("balance --count 2 --keys - --sizes", b"a\t1\nb\n", 1, "must be a key, a tab"),
         ("balance --count 2 --keys - --sizes", b"a\t1\nb \t2\n", 1, "--trim"),
-        ("distribute --count 2 12", b"", 2, "--key-count 12"),
-        ("distribute --count 2 keys.txt", b"", 2, "--keys keys.txt"),
+        ("get --count 2 --encoding hex", b"", 2, "not an encoding"),
+        ("get --count 2 --encoding ascii", b"\xe9", 1, "is not ascii"),
         ("distribute --count 2", b"", 1, "no keys"),
         ("distribute --count 2 a b a", b"", 1, "'a'"),
         ("distribute --count 2 'a\tb' c", b"", 1, "use --json"),
-        ("distribute --count 2 --sizes --replicas 2", b"a\t1", 1, "replicas"),
         ("recommend --count 100 --peak 1.0001", b"", 1, "out of reach"),
     ],
 )
@@ -137,6 +131,17 @@ def test_the_help_lists_every_subcommand(capfd):
 
 def test_type_hints_resolve():
     assert typing.get_type_hints(main)["return"] is int
+
+
+def test_lines_need_no_pyarrow(tmp_path):
+    (tmp_path / "log").write_text("é\t5\n", "utf-16")
+    code = f"""
+        sys.modules["pyarrow"] = None
+        from mobius.cli import main
+        path = {str(tmp_path / "log")!r}
+        main(["balance", "--count=2", "--sizes", "--encoding=utf-16", "--keys", path])
+    """
+    assert "over 1 of your keys" in run_python(code)
 
 
 def test_without_pyarrow_the_error_names_the_extra(tmp_path):

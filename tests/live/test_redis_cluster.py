@@ -1,13 +1,17 @@
 """The redis-cluster layout, against a Redis Cluster of real redis-server processes."""
 
+import re
+import subprocess
 import time
 from itertools import combinations, pairwise
 
 import pytest
 
 from mobius import SlotMap
+from mobius.cli import main
 
 from .fleets import draw_keys, draw_tagged_keys
+from .servers import find_program
 
 redis = pytest.importorskip("redis")
 
@@ -60,3 +64,30 @@ def test_keys_are_where_the_map_says(loopback, random):
     owners = [holders[key] for key in sent]
     assert list(map(slot_map.get, keys)) == slot_map.get_many(keys) == owners
     assert list(slot_map.assign(texts)) == owners[: len(texts)]
+
+
+def table_of_command(capfd, *members):
+    assert main(["new", "--layout", "redis-cluster", *members]) == 0
+    return SlotMap.from_json(capfd.readouterr().out)
+
+
+def create_cluster(names, answer):
+    """redis-cli prints its table, and then asks whether to apply it."""
+    command = [find_program("redis-cli", "redis-tools"), "--cluster", "create", *names]
+    return subprocess.run(command, input=answer, capture_output=True, text=True, timeout=120).stdout
+
+
+def test_the_command_proposes_what_redis_cli_does(loopback, capfd):
+    node, _ = loopback.redis_cluster_node()
+    for count in (*range(3, 20), 64, 100, 199, 333, 500):
+        printed = create_cluster([node.name] * count, "no\n")
+        theirs = [[(int(a), int(b))] for a, b in re.findall(r"Slots (\d+) - (\d+)", printed)]
+        ours = table_of_command(capfd, "--count", str(count)).ranges()
+        assert [ours[f"member-{number}"] for number in range(1, count + 1)] == theirs
+
+
+def test_the_command_matches_a_cluster_that_redis_cli_made(loopback, capfd):
+    names = [loopback.redis_cluster_node()[0].name for _ in range(5)]
+    assert "All 16384 slots covered" in create_cluster(names, "yes\n")
+    cluster = loopback.enter_context(redis.RedisCluster.from_url(f"redis://{names[0]}"))
+    assert table_of_command(capfd, "--members", ",".join(names)) == read_map(cluster)
