@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from mobius import _native
 from mobius._keys import columns
 from mobius._keys.columns import Reader
+from mobius._native import Placement
 from mobius._util.numbers import whole_number
 from mobius._util.progress import report
 
@@ -20,7 +21,7 @@ DEFAULT_SAMPLES = 1_000_000
 _SAMPLES_IN_BATCH = 1 << 13
 
 Batch = tuple[Reader, object]
-"""A reader of keys, and a buffer of doubles or None."""
+"""A reader of keys, and a buffer of doubles or None. See csrc/binding/functions/traffic.h."""
 
 
 class Batches:
@@ -50,18 +51,68 @@ class Traffic:
     def __iter__(self) -> Iterator[Batch]:
         for keys, sizes in self._batches:
             parts = keys._parts if isinstance(keys, columns.Joined) else [keys]
+            _refuse_counts(keys)
             columns.check_aligned([*parts, sizes])
             self.has_sizes |= sizes is not None
             yield columns.reader(keys), None if sizes is None else _doubles(sizes)
 
 
+def _is_series(column: Any) -> bool:
+    return isinstance(column, getattr(sys.modules.get("pandas"), "Series", ()))
+
+
+def _refuse_counts(keys: Any) -> None:
+    """Refuse a count or sum for each key, whose numbers would be hashed as if they were keys."""
+    if isinstance(keys, Mapping):
+        raise TypeError(
+            f"keys must be one column, not a {type(keys).__name__}. If it has a count for each "
+            "key, pass list(counts) with sizes=list(counts.values()). If it is a table, pass one "
+            "of its columns"
+        )
+    if not _is_series(keys) or keys.dtype.kind not in "iuf":
+        return
+    index = keys.index
+    # value_counts names its result, even where the column that it counted had no name.
+    is_counted = keys.name in ("count", "proportion") and type(index).__name__ != "RangeIndex"
+    if (is_counted or any(name is not None for name in index.names)) and index.is_unique:
+        its_keys = "series.index"
+        if index.nlevels > 1:
+            levels = (f"series.index.get_level_values({level})" for level in range(index.nlevels))
+            its_keys = f"mobius.joined({', '.join(levels)})"
+        raise TypeError(
+            "this Series looks like a count or sum for each key, as value_counts and groupby "
+            f"give: pass {its_keys} with sizes=series. If its numbers are the keys, pass "
+            "series.to_numpy()"
+        )
+
+
 def traffic_of(keys: Any, sizes: Any) -> Traffic | None:
     """Return None if there are no keys."""
+    if isinstance(keys, Traffic):
+        return keys
     if sizes is not None and keys is None:
         raise TypeError("sizes need a column of keys to go with: pass keys too")
     if sizes is not None and isinstance(keys, Batches):
         raise TypeError("with Batches, sizes go in each batch: yield (keys, sizes)")
     return None if keys is None else Traffic(keys, sizes)
+
+
+def slot_loads(ring: Placement, keys: Any, sizes: Any) -> memoryview[float]:
+    """Return a double for each slot: the traffic of its keys or, with no keys, its own size."""
+    if keys is not None:
+        totals, loads = _native.tally_slots(ring, traffic_of(keys, sizes) or ())
+        Totals(*totals).check_finite()
+        Totals(*totals).check_some()
+        return memoryview(loads).cast("d")
+    slots = _native.count_slots(ring)
+    if _is_series(sizes) and not sizes.index.equals(sys.modules["pandas"].RangeIndex(len(sizes))):
+        raise ValueError(
+            "without keys, sizes are taken in the order of the slots, and this Series has another "
+            f"index. If that holds slot numbers, pass series.reindex(range({slots}), "
+            "fill_value=0). If the order is right, pass series.to_numpy()"
+        )
+    doubles = memoryview(_doubles(sizes))
+    return doubles.cast("B").cast("d") if doubles.nbytes else memoryview(array("d"))
 
 
 def _from_arrow(sizes: Any) -> bytes | None:
@@ -75,7 +126,7 @@ def _from_arrow(sizes: Any) -> bytes | None:
     return None
 
 
-def _doubles(sizes: Any) -> object:
+def _doubles(sizes: Any) -> Any:
     """Return a buffer of doubles, with NaN for a null."""
     problem = f"sizes must be one column of numbers, and this {type(sizes).__name__} is not"
     if isinstance(sizes, (str, bytes, bytearray, Mapping, Set)) or hasattr(type(sizes), "columns"):
@@ -115,6 +166,10 @@ def sample(samples: int) -> Iterator[Batch]:
         yield (columns.BUFFER, keys, None), None
 
 
+class NoTrafficError(ValueError):
+    """There are no keys, or all their sizes are 0."""
+
+
 class Totals(NamedTuple):
     """What C found in some batches. `size` is of the rows that have a key."""
 
@@ -132,4 +187,4 @@ class Totals(NamedTuple):
 
     def check_some(self) -> None:
         if not self.size:
-            raise ValueError("there is no traffic to weigh: pass some keys, with sizes above 0")
+            raise NoTrafficError("there is no traffic to weigh: pass some keys, with sizes above 0")

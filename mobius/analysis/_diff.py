@@ -12,7 +12,7 @@ from mobius._keys.assignment import assignment_of
 from mobius._keys.traffic import DEFAULT_SAMPLES, Traffic, sample, traffic_of
 from mobius._rings.base import Scheme
 from mobius._util.text import counted
-from mobius.analysis._fleet import Fleet
+from mobius.analysis._fleet import Fleet, unhashed_keys
 from mobius.analysis._formulas import Fractions, exact_transfers
 from mobius.analysis._loads import Tally, tally
 from mobius.analysis._result import (
@@ -23,15 +23,18 @@ from mobius.analysis._result import (
     TEXT,
     Columns,
     Kind,
+    RowT,
     Table,
+    basis,
     in_order,
     percent,
+    with_replicas,
 )
+from mobius.analysis._rows import MovedRange, MovedRow, MovedSlot, TransferRow
 from mobius.analysis._transfers import Transfers
-from mobius.analysis._wording import basis, unhashed_keys, with_replicas
 
 
-class Diff(Table):
+class Diff(Table[TransferRow]):
     """One row for each member that gives copies to another, the largest transfer first.
 
     moved: the copies to make, as a fraction of all that there are afterwards.
@@ -53,6 +56,8 @@ class Diff(Table):
     repeats: with `distinct`, the rows that were left out because their key came again.
     """
 
+    _row = TransferRow
+
     def __init__(
         self,
         before: Fleet,
@@ -66,9 +71,9 @@ class Diff(Table):
         self.replicas = after.copies(replicas)
         self.exact = samples is None
         self.samples = samples
-        self.ranges: Table | None = None
-        self.slots: Table | None = None
-        self.rows: Table | None = None
+        self.ranges: Table[MovedRange] | None = None
+        self.slots: Table[MovedSlot] | None = None
+        self.rows: Table[MovedRow] | None = None
         self.moved_rows: int | None = None
         self.moved_size: float | None = None
         self.total_size: float | None = None
@@ -92,7 +97,7 @@ class Diff(Table):
         self.ideal = self._gained(held, after.fair_of_copies(replicas))
 
     def _add_traffic(self, found: Tally, traffic: Traffic, *, distinct: bool) -> None:
-        self.rows = _moves(found, row=COUNT)
+        self.rows = _moves(found, MovedRow, row=COUNT)
         self.moved_rows = sum(found.transfers.rows)
         if traffic.has_sizes:
             self.moved_size = math.fsum(found.transfers.amounts)
@@ -182,7 +187,7 @@ def _tag_rule(fleet: Fleet) -> str:
     return repr(fleet.ring._options()["hash_tag"])
 
 
-def _moves(found: Tally, **places: Kind) -> Table | None:
+def _moves(found: Tally, declared: type[RowT], /, **places: Kind) -> Table[RowT] | None:
     """`places` are the one or two columns that say which keys move."""
     if found.moves is None:
         return None
@@ -190,13 +195,16 @@ def _moves(found: Tally, **places: Kind) -> Table | None:
     named = zip(places.items(), numbers, strict=False)
     return Table(
         {name: (kind, values) for (name, kind), values in named}
-        | {"source": (TEXT, assignment_of(sources)), "target": (TEXT, assignment_of(targets))}
+        | {"source": (TEXT, assignment_of(sources)), "target": (TEXT, assignment_of(targets))},
+        declared,
     )
 
 
-def copies_to_make(before: Fleet, after: Fleet, replicas: int, keys: Any) -> Table:
+def copies_to_make(before: Fleet, after: Fleet, replicas: int, keys: Any) -> Table[MovedRow]:
     """Return `diff(...).rows` alone, for a caller that comes again with more keys."""
-    rows = _moves(tally(before, after, replicas, Traffic(keys, None), keep_moves=True), row=COUNT)
+    rows = _moves(
+        tally(before, after, replicas, Traffic(keys, None), keep_moves=True), MovedRow, row=COUNT
+    )
     assert rows is not None
     return rows
 
@@ -223,7 +231,7 @@ def diff(
     """Work out which copies move, from whom and to whom, if `after` takes the place of `before`.
 
     The rings may differ in anything, even their class, but different hash tags need `keys`.
-    `keys`, `sizes`, `replicas` and `samples` are as in `balance`.
+    `keys`, `sizes`, `replicas` and `samples` are as in `balance`, but sizes need keys.
 
     distinct: count each key once, at its last size, as a migration would copy it.
     """
@@ -248,7 +256,7 @@ def diff(
             Diff(old, new, replicas, exact) if exact else _estimate(old, new, replicas, samples)
         )
     if exact and shared == "positions":
-        change.ranges = _moves(exact, first=POSITION, last=POSITION)
+        change.ranges = _moves(exact, MovedRange, first=POSITION, last=POSITION)
     elif exact:
-        change.slots = _moves(exact, slot=COUNT)
+        change.slots = _moves(exact, MovedSlot, slot=COUNT)
     return change

@@ -21,9 +21,11 @@ from mobius.analysis._result import (
     TEXT,
     Columns,
     Table,
+    basis,
     in_order,
+    with_noise,
 )
-from mobius.analysis._wording import basis, with_noise
+from mobius.analysis._rows import FailureRow
 
 
 class Failure:
@@ -119,7 +121,7 @@ def _for_json(value: Any) -> Any:
     return None if value == math.inf else value
 
 
-class Failures(Table):
+class Failures(Table[FailureRow]):
     """One row for each member and each zone, the worst failure first.
 
     members, zones: a Failure for each, by name.
@@ -130,6 +132,8 @@ class Failures(Table):
     exact: False if the heirs come from `samples` random keys.
     noise: the standard error of the ratio that is the peak, or None if it is exact.
     """
+
+    _row = FailureRow
 
     def __init__(
         self, members: list[Failure], zones: list[Failure], failover: Failover, subject: str
@@ -190,8 +194,8 @@ class Failures(Table):
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield each row as a dict that JSON can hold, with its `heirs` and `growths` too.
 
-        Every member can be the heir of every other, so none of this is kept. None stands for an
-        infinite growth.
+        None stands for an infinite growth. The rows are made one at a time, since together they
+        can have an entry for every pair of members.
         """
         for row in self:
             failure = (self.members if row.kind == "member" else self.zones)[row.down]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from mobius import EmptyRingError, Member, _native
 from mobius._rings.base import Scheme
-from mobius._rings.member import member_from_record, name_in, read_members
+from mobius._rings.layouts import Layout
+from mobius._rings.rebalancing import weighted_members
 from mobius._util.numbers import whole_number
 from mobius.analysis._fairness import fair_of_copies, fractions
 
@@ -66,25 +66,7 @@ def planned_members(members: Any) -> list[Member]:
         if count > MOST_VNODES:
             raise ValueError("there can be at most 2^26 members")
         return [Member(f"member-{number}") for number in range(1, count + 1)]
-    given = members.members.values() if isinstance(members, Scheme) else _listed(members)
-    owners = [member for member in given if member.weight]
-    if not owners:
-        raise ValueError("members must have one member with a weight above 0")
-    return owners
-
-
-def _listed(members: Any) -> Iterable[Member]:
-    by_name: dict[str, Member] = {}
-    for entry in read_members(members):
-        if (name := name_in(entry)) in by_name:
-            raise ValueError(f"member {name!r} is given twice")
-        if isinstance(entry, str):
-            by_name[name] = Member(name)
-        elif len(entry) == 3:
-            by_name[name] = Member(name, weight=entry[1], zone=entry[2])
-        else:
-            by_name[name] = member_from_record(entry)
-    return by_name.values()
+    return weighted_members(members.members if isinstance(members, Scheme) else members, {})
 
 
 def layout_caveat(members: Any) -> list[str]:
@@ -100,3 +82,10 @@ def layout_caveat(members: Any) -> list[str]:
 
 def is_count(members: Any) -> bool:
     return hasattr(members, "__index__") and not hasattr(members, "__len__")
+
+
+def unhashed_keys(*layouts: Layout) -> list[str]:
+    """Return a line for a result without keys, if a key picks its slot with no hash."""
+    if any(rules.takes_only_integers and rules.has_slot_table for rules in layouts):
+        return ["This is for integers that fill the slots evenly. Pass yours as keys."]
+    return []

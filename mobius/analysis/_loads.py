@@ -38,17 +38,17 @@ def tally(
     before: Fleet,
     after: Fleet | None,
     replicas: int,
-    batches: Iterable[Batch] | None,
+    source: Iterable[Batch] | memoryview[float] | None,
     *,
     most_hot_keys: int = 0,
     keep_moves: bool = False,
     distinct: bool = False,
 ) -> Tally:
-    """Tally the batches or, with None, every position or slot."""
+    """Tally batches of keys, a load for each slot or, with None, every position or slot."""
     copies = max(fleet.copies(replicas) for fleet in (before, after) if fleet)
     second = after.ring if after else None
     totals, old, new, transfers, moves, hottest, *rest = _native.tally_loads(
-        before.ring, second, copies, batches, most_hot_keys, keep_moves, distinct
+        before.ring, second, copies, source, most_hot_keys, keep_moves, distinct
     )
     Totals(*totals).check_finite(copies)
     return Tally(

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-import sys
 from bisect import bisect_left
 from collections import Counter
-from functools import cache
 from typing import Any, NamedTuple
 
-from mobius import Member, Ring
+from mobius import Member
 from mobius._rings.base import Scheme
 from mobius._util.numbers import real_number, whole_number
 from mobius._util.progress import report
 from mobius._util.text import counted
 from mobius.analysis._fleet import MOST_VNODES, is_count, layout_caveat, planned_members
 from mobius.analysis._result import COUNT, Table
+from mobius.analysis._rows import ChoiceRow
 from mobius.analysis._sweep import check_options, run_trials
 from mobius.analysis._theory import Weights, count_vnodes, risk_of_peak, risk_of_slot_peak
 
@@ -29,6 +28,8 @@ _COMFORTABLE_VNODES = 1 << 20
 # The model is for large rings. One with fewer vnodes than this for each probe is tried for real.
 _MODELLED_VNODES_PER_PROBE = 40
 _TRIALS = 400
+# A new table has 1.68 entries of 12 bytes for each vnode: see csrc/core/ring/table_build.c.
+_BYTES_PER_VNODE = 1.68 * 12
 _SLOT_CHOICES = [1 << bits for bits in range(8, 25)]
 # A SlotRing's shares follow weights in this range.
 _SLOT_RING_WEIGHTS = 2**-10, 2**20
@@ -40,7 +41,7 @@ class _Setting(NamedTuple):
     vnodes: int
 
 
-class Recommendation(Table):
+class Recommendation(Table[ChoiceRow]):
     """The chosen settings, and one row for each number of probes that can keep the promise.
 
     weight_multiplier, probes: the choice. `Ring(members, **recommendation.options)` applies it.
@@ -50,6 +51,7 @@ class Recommendation(Table):
     """
 
     warning = WARNING
+    _row = ChoiceRow
 
     def __init__(
         self,
@@ -66,14 +68,16 @@ class Recommendation(Table):
         chosen = comfortable[0] if comfortable else min(settings, key=lambda each: each.vnodes)
         self.probes, self.weight_multiplier, self.vnodes = chosen
         self.peak, self.members, self.grow_to = peak, members, grow_to
-        per_vnode = _bytes_per_vnode()
-        self.bytes = round(self.vnodes * per_vnode)
+        self.bytes = round(self.vnodes * _BYTES_PER_VNODE)
         super().__init__(
             {
                 "probes": (COUNT, [setting.probes for setting in settings]),
                 "weight_multiplier": (COUNT, [setting.multiplier for setting in settings]),
                 "vnodes": (COUNT, [setting.vnodes for setting in settings]),
-                "bytes": (COUNT, [round(setting.vnodes * per_vnode) for setting in settings]),
+                "bytes": (
+                    COUNT,
+                    [round(setting.vnodes * _BYTES_PER_VNODE) for setting in settings],
+                ),
             }
         )
 
@@ -99,14 +103,6 @@ class Recommendation(Table):
             "vnodes", "bytes", "slots", "peak", "members", "grow_to", "warning"
         )
         return {"layout": "xxh3"} | self.options | sizes
-
-
-@cache
-def _bytes_per_vnode() -> float:
-    """Measure it, since it depends on how sparse the table is kept."""
-    few, many = 1 << 10, 1 << 14
-    small, large = (sys.getsizeof(Ring(["a"], weight_multiplier=count)) for count in (few, many))
-    return (large - small) / (many - few)
 
 
 def _grown(weights: list[float], size: int) -> Weights:
@@ -200,7 +196,7 @@ def recommend(
             settings.append(setting)
     slots = _fewest_slots(fleets, peak)
     if not settings:
-        other = f"SlotRing(members, slots={slots})" if slots else "Rendezvous"
+        other = f"SlotRing(members, slots={slots})" if slots else "Rendezvous(members)"
         raise ValueError(
             f"a peak of {peak} is out of reach for {counted(largest, 'member')} within 2^26 vnodes "
             f"and {counted(max(choices), 'probe')}: allow a higher peak, or use {other}"

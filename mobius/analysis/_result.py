@@ -8,10 +8,12 @@ import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
+from html import escape
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, SupportsIndex, TypeVar, overload
 
 from mobius import Assignment
 from mobius._util.text import display_width, shortened
+from mobius.analysis._rows import Row
 
 if TYPE_CHECKING:
     from pandas import DataFrame as PandasFrame
@@ -22,6 +24,13 @@ else:  # so that typing.get_type_hints works without these libraries
 
 MOST_ROWS_SHOWN = 30
 _LONGEST_TEXT = 60
+
+if TYPE_CHECKING:  # so that a bare `Table` is a valid annotation
+    from typing_extensions import TypeVar as TypeVarWithDefault
+
+    RowT = TypeVarWithDefault("RowT", bound=Row, covariant=True, default=Any)
+else:
+    RowT = TypeVar("RowT", bound=Row, covariant=True)
 
 
 class Kind(NamedTuple):
@@ -34,6 +43,21 @@ class Kind(NamedTuple):
 
 def percent(fraction: float) -> str:
     return f"{100 * fraction:.2g}%" if 0 < fraction < 0.001 else f"{fraction:.2%}"
+
+
+def basis(samples: int | None, counted: int | None = None, nulls: int | None = None) -> str:
+    """Say where the figures come from: the caller's keys, a sample or neither."""
+    if counted is not None:
+        return f"over {counted:,} of your keys" + (f", leaving out {nulls:,} null" if nulls else "")
+    return "exact" if samples is None else f"sampled over {samples:,} keys"
+
+
+def with_noise(peak: float, noise: float | None) -> str:
+    return f"{peak:.3f}" if noise is None else f"{peak:.3f} +/- {noise:.3f}"
+
+
+def with_replicas(replicas: int) -> str:
+    return f" with {replicas} replicas" if replicas > 1 else ""
 
 
 def _growth(fraction: float) -> str:
@@ -69,23 +93,27 @@ def in_order(columns: Columns, *, falling: Sequence[float | None]) -> Columns:
 
 
 @cache
-def _row_type(columns: tuple[str, ...]) -> Any:
+def _row_type(columns: tuple[str, ...], declared: type[Row]) -> Any:
     def reduce(row: Any) -> tuple[Any, ...]:
         """Pickle cannot find by name a class that is made at run time."""
-        return _make_row, (columns, tuple(row))
+        return _make_row, (columns, tuple(row), declared)
 
-    return type("Row", (namedtuple("Row", columns),), {"__slots__": (), "__reduce__": reduce})
-
-
-def _make_row(columns: tuple[str, ...], values: tuple[Any, ...]) -> Any:
-    return _row_type(columns)(*values)
+    bases = namedtuple("Row", columns), declared
+    return type("Row", bases, {"__slots__": (), "__reduce__": reduce})
 
 
-class Table:
+def _make_row(columns: tuple[str, ...], values: tuple[Any, ...], declared: type[Row] = Row) -> Any:
+    return _row_type(columns, declared)(*values)
+
+
+class Table(Generic[RowT]):
     """Rows with named fields. `table["name"]` is a column, and iterating gives named tuples."""
 
-    def __init__(self, columns: Columns) -> None:
+    _row: type[Row] = Row
+
+    def __init__(self, columns: Columns, row: type[RowT] | None = None) -> None:
         self._given = columns
+        self._row = row or self._row
 
     def _make_columns(self) -> Columns:
         return self._given
@@ -123,15 +151,22 @@ class Table:
     def __len__(self) -> int:
         return len(self._values(self.columns[0]))
 
-    def __iter__(self) -> Iterator[Any]:
-        return map(_row_type(self.columns), *map(self._values, self.columns))
+    def __iter__(self) -> Iterator[RowT]:
+        return map(_row_type(self.columns, self._row), *map(self._values, self.columns))
 
+    @overload
+    def __getitem__(self, which: str) -> list[Any]: ...
+    @overload
+    def __getitem__(self, which: SupportsIndex) -> RowT: ...
+    @overload
+    def __getitem__(self, which: slice) -> list[RowT]: ...
     def __getitem__(self, which: str | SupportsIndex | slice) -> Any:
         if isinstance(which, slice):
             return [self[row] for row in range(len(self))[which]]
         if not isinstance(which, str):
             row = operator.index(which)
-            return _row_type(self.columns)(*(self._values(name)[row] for name in self.columns))
+            values = tuple(self._values(name)[row] for name in self.columns)
+            return _make_row(self.columns, values, self._row)
         if which not in self._columns:
             raise KeyError(f"there is no column {which!r}: choose from {', '.join(self.columns)}")
         return list(self._values(which))
@@ -181,7 +216,7 @@ class Table:
         return {name: convert(self._columns[name][0], self._values(name)) for name in self.columns}
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        # Whoever asks has loaded a library that can build the stream, and may have no other.
+        # The caller may have Polars without PyArrow, so use whichever it has imported.
         frame = (
             self.to_polars()
             if sys.modules.get("polars") and not sys.modules.get("pyarrow")
@@ -248,8 +283,6 @@ def _aligned(row: list[str], layout: list[tuple[int, bool]]) -> str:
 
 
 def _html_row(tag: str, row: list[str], sides: list[str]) -> str:
-    from html import escape
-
     cells = (
         f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
         for cell, side in zip(row, sides, strict=True)
@@ -258,6 +291,4 @@ def _html_row(tag: str, row: list[str], sides: list[str]) -> str:
 
 
 def _paragraph(lines: list[str]) -> str:
-    from html import escape
-
     return f"<p>{'<br>'.join(map(escape, lines))}</p>" if lines else ""

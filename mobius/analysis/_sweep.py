@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +17,7 @@ from mobius.analysis import _theory
 from mobius.analysis._fairness import Spread, fractions, ratios, spread
 from mobius.analysis._fleet import MOST_VNODES, is_count, layout_caveat, planned_members
 from mobius.analysis._result import COUNT, RATIO, Table
+from mobius.analysis._rows import SweepRow
 
 _COLUMNS = {
     "multiplier": COUNT,
@@ -28,16 +29,22 @@ _COLUMNS = {
     "trough": RATIO,
     "cv": RATIO,
     "expected_cv": RATIO,
+    "peak_5": RATIO,
+    "cv_5": RATIO,
+    "cv_95": RATIO,
 }
 
 
-class Sweep(Table):
+class Sweep(Table[SweepRow]):
     """One row for each setting.
 
-    peak, trough: the means over the trials. peak_95: the peak that 95% of them stay at or under.
+    peak, trough: the means over the trials.
     cv: the root mean square over the trials. expected_cv: what theory predicts for it.
+    peak_5, peak_95, cv_5, cv_95: the 5th and 95th percentiles, so 90% of the trials lie between.
     vnodes, bytes: the size of the whole ring.
     """
+
+    _row = SweepRow
 
     def __init__(
         self, rows: list[tuple[float, ...]], members: int, trials: int, caveat: list[str]
@@ -81,6 +88,11 @@ def _settings(given: int | Iterable[int], what: str) -> list[int]:
     return settings
 
 
+def _percentile(values: Sequence[float], percent: int) -> float:
+    """Return the least of the values that this percentage of them stay at or under."""
+    return sorted(values)[math.ceil(percent * len(values) / 100) - 1]
+
+
 def sweep(
     members: Any,
     multipliers: int | Iterable[int] = (1, 10, 100, 1000),
@@ -114,10 +126,13 @@ def sweep(
                     _theory.count_vnodes(weights, multiplier),
                     sys.getsizeof(Ring(fleet, weight_multiplier=multiplier)),
                     fmean(peaks),
-                    sorted(peaks)[math.ceil(0.95 * trials) - 1],
+                    _percentile(peaks, 95),
                     fmean(troughs),
                     math.sqrt(fmean(cv * cv for cv in cvs)),
                     _theory.expected_cv(weights, multiplier, probe_count),
+                    _percentile(peaks, 5),
+                    _percentile(cvs, 5),
+                    _percentile(cvs, 95),
                 )
             )
     return Sweep(rows, len(fleet), trials, layout_caveat(members))

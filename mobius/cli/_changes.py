@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from mobius import Jump, SlotMap
+from mobius._native import slot_owners
 from mobius._rings.base import OrderedScheme, Scheme
 from mobius.cli._doubts import check_sole_name
 from mobius.cli._files import write_file
@@ -82,20 +83,22 @@ def as_slot_map(ring: Scheme, what: str) -> SlotMap:
         raise ValueError(
             f"{what} moves slots, so it needs --scheme slot-map or slot-ring, not a {ring._family}"
         )
-    members, settings = ring.members, ring._options()
-    return SlotMap(
-        [members[name] for name in ring.slot_owners()],  # type: ignore[attr-defined]
-        seed=settings["seed"],
-        hash_tag=settings["hash_tag"],
-    )
+    members = ring.members
+    settings = {name: ring._options()[name] for name in ("seed", "hash_tag")}
+    table = SlotMap([members[name] for name in slot_owners(ring)], **settings)
+    if unlucky := [each for each in members.values() if each.weight and each.name not in table]:
+        ranges = {members[name]: pairs for name, pairs in table.ranges().items()}
+        return SlotMap.from_ranges(ranges | {each: [] for each in unlucky}, **settings)
+    return table
 
 
 def make_change(
-    options: Namespace, *, rebalance: bool = False, traffic: object = None
+    options: Namespace, *, rebalance: bool = False, by_count: bool = False
 ) -> tuple[Scheme, Scheme]:
     """Return the ring before and after the change.
 
-    A slot map is levelled whenever its members change, and with `rebalance` even if they do not.
+    `rebalance` makes the second a slot map. A slot map's slots are shared out by count whenever its
+    members change, and with `by_count` even if they do not.
     """
     before = make_ring_without_zones(options)
     after = before.copy() if options.to_ring is None else read_stored(options.to_ring)
@@ -111,13 +114,8 @@ def make_change(
         if isinstance(after, OrderedScheme | Jump):
             for members in steps:
                 after.set_members(members)
-        elif has_given_table(after):
-            # Slots are shared out by count first. Traffic alone could give a newcomer one hot
-            # slot, and so almost none of the keys that the log does not have.
-            if steps:
-                after = after.rebalanced(steps[-1])
-            if traffic is not None or (rebalance and not steps):
-                after = after.rebalanced(list(after.members), traffic)
+        elif has_given_table(after) and (steps or by_count):
+            after = after.rebalanced(steps[-1] if steps else list(after.members))
     for ring, other in ((before, after), (after, before)):
         # --zone may name a member that is in only one of the two.
         zones = [

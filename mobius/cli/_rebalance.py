@@ -2,51 +2,166 @@
 
 from __future__ import annotations
 
-import os
+import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
 
-from mobius import analysis
+from mobius import SlotMap, analysis
+from mobius._keys.traffic import NoTrafficError
+from mobius._rings.base import Scheme
+from mobius._rings.rebalancing import most_parts
+from mobius.analysis._kept_log import KeptLog
 from mobius.cli._changes import make_change, store
 from mobius.cli._output import print_object
 from mobius.cli._reports import print_table, records, traffic, working
-from mobius.cli._terminal import UsageError
 
 _NEARLY_LEVEL = 1.05
+# A move is worth making if it divides the held-out peak by this much.
+_LEAST_GAIN = 1.03
+# With fewer repeats than this, the keys are a listing of what is stored, and not a log of requests.
+_LEAST_REPEATS = 0.01
+_MOST_BYTES_IN_MEMORY = 1 << 22
+_PRIME_SPLITS = (1009, 10007, 100003)
+
+
+class _HeldOut(NamedTuple):
+    """Peaks on the last third of a log."""
+
+    before: float
+    unfitted: float
+    """With any change of members, but no fitting."""
+    after: float
+    """With a map that is fitted to the first two thirds."""
+
+    @property
+    def is_worth_it(self) -> bool:
+        return self.after * _LEAST_GAIN <= self.unfitted
+
+
+class _Report(NamedTuple):
+    after: SlotMap
+    change: analysis.Diff
+    old: analysis.Balance
+    new: analysis.Balance
+    held_out: _HeldOut | None = None
+    is_fitted: bool = False
+    """Whether the traffic moved any slot."""
+
+
+def _hold_out(log: KeptLog, before: Scheme, unfitted: SlotMap) -> _HeldOut | None:
+    rows = log.totals.counted
+    if rows - log.distinct < _LEAST_REPEATS * rows:
+        return None
+    cut = 2 * rows // 3
+    try:
+        fitted = unfitted.rebalanced(list(unfitted.members), log.rows(stop=cut))
+        peaks = [analysis.balance(ring, log.rows(cut)).peak for ring in (before, unfitted, fitted)]
+    except NoTrafficError:  # in one of the two parts
+        return None
+    return _HeldOut(*peaks)
+
+
+def _fit(before: Scheme, unfitted: SlotMap, keys: analysis.Batches) -> _Report:
+    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as file:
+        log = KeptLog(keys, before, unfitted, file)
+        after = unfitted.rebalanced(list(unfitted.members), log.rows())
+        return _Report(
+            after,
+            log.diff(before, after),
+            analysis.balance(before, log.rows()),
+            analysis.balance(after, log.rows()),
+            _hold_out(log, before, unfitted),
+            is_fitted=after != unfitted,
+        )
+
+
+def _peaks(report: _Report) -> Iterator[str]:
+    held_out = report.held_out
+    peaks = f"peak {report.old.peak:.3f} now, {report.new.peak:.3f} afterwards"
+    if held_out is None:
+        yield peaks
+        return
+    yield (
+        f"peak {held_out.before:.3f} now, {held_out.after:.3f} afterwards, on the last third of "
+        "the rows when fitted to the rest"
+    )
+    yield f"{peaks}, on the very rows that the map is fitted to"
+    if not report.is_fitted or held_out.is_worth_it:
+        return
+    if held_out.unfitted == held_out.before:
+        yield "This move is not worth making: it does little or nothing for later traffic."
+    else:
+        yield (
+            "Fitting this traffic is not worth it: leave out --keys, and the change alone gives "
+            f"{held_out.unfitted:.3f} on the last third."
+        )
+
+
+def _what_keeps_it_high(report: _Report, split: int) -> Iterator[str]:
+    least = report.new.least_peak or 1
+    if least > 1:
+        yield f"The hottest key alone keeps it at {least:.3f} or more."
+    if report.new.peak > least * _NEARLY_LEVEL:
+        most = split * most_parts(report.after)
+        if finer := [parts for parts in _PRIME_SPLITS if split < parts <= most]:
+            yield f"Finer slots may lower it: try a larger --split, such as {finer[0]}."
+
+
+def _loss_in_conversion(before: Scheme) -> str | None:
+    if not before._rules.has_order:
+        return None
+    return (
+        f"This turns a {before._family} into a SlotMap, which has no fallbacks: you give up "
+        "ordered, replicas, exclude, Balancer and distribute. Its members then change only by "
+        "rebalancing, and every client must load the stored map."
+    )
 
 
 def rebalance(options: Namespace) -> None:
-    for path in options.key_files:
-        if path == "-" or (
-            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        ):
-            raise UsageError("rebalance reads --keys several times: save them to a file first")
-    before, after = make_change(options, rebalance=True, traffic=traffic(options))
+    keys = traffic(options)
+    before, after = make_change(options, rebalance=True, by_count=keys is None)
+    assert isinstance(after, SlotMap)
     with working(options):
-        # A key moves once, however often the log has it.
-        change = analysis.diff(before, after, traffic(options), distinct=bool(options.key_files))
-        old, new = (analysis.balance(ring, traffic(options)) for ring in (before, after))
+        if keys is None:
+            change = analysis.diff(before, after)
+            report = _Report(after, change, analysis.balance(before), analysis.balance(after))
+        else:
+            report = _fit(before, after, keys)
     if options.plot is not None:
         from mobius.cli._pictures import plot, save
 
-        save(options.plot, plot.balance, new)
+        save(options.plot, plot.balance, report.new)
     if options.output is not None:
-        store(after, options.output)
-    if options.output == "-":
-        return
-    slots = after.slots  # type: ignore[attr-defined]
+        store(report.after, options.output)
+    _print(options, report, _loss_in_conversion(before))
+
+
+def _print(options: Namespace, report: _Report, warning: str | None) -> None:
+    change, held_out, slots = report.change, report.held_out, report.after.slots
     moved = None if change.slots is None else len(change.slots)
-    if options.json:
-        figures = {"peak_before": old.peak, "peak": new.peak, "least_peak": new.least_peak}
-        figures |= {"slots": slots, "moved_slots": moved}
-        print_object(change.figures() | figures | {"transfers": records(change)})
-        return
-    print(f"peak {old.peak:.3f} now, {new.peak:.3f} afterwards")
-    least = new.least_peak or 1
-    if least > 1:
-        print(f"The hottest key alone keeps it at {least:.3f} or more.")
-    if new.peak > least * _NEARLY_LEVEL and not after._rules.fixed_slots:
-        print("Finer slots may lower it: try a larger --split, such as 1009.")
-    if moved is not None:
-        print(f"{moved:,} of {slots:,} slots move")
-    print()
-    print_table(options, change)
+    if options.output == "-":
+        if warning:
+            print(warning, file=sys.stderr)
+    elif options.json:
+        figures = {
+            "held_out": held_out and {"before": held_out.before, "after": held_out.after},
+            "worth_fitting": held_out and report.is_fitted and held_out.is_worth_it,
+            "peak_before": report.old.peak,
+            "peak": report.new.peak,
+            "least_peak": report.new.least_peak,
+            "slots": slots,
+            "moved_slots": moved,
+            "warning": warning,
+        }
+        print_object(figures | change.figures() | {"transfers": records(change)})
+    else:
+        lines = [
+            *_peaks(report),
+            *_what_keeps_it_high(report, options.split or 1),
+            None if moved is None else f"{moved:,} of {slots:,} slots move",
+            warning,
+        ]
+        print(*filter(None, lines), "", sep="\n")
+        print_table(options, change)

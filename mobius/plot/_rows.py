@@ -47,13 +47,17 @@ class Rows:
         ax.set_ylim(self._count - 0.4, -0.6)
         ax.grid(visible=False, axis="y")
 
-    def draw_band(self, values: Sequence[float]) -> None:
+    def draw_band(self, values: Sequence[float], colour: str | None = None) -> None:
         """Draw the values of the places that have no row, each as a thin slice of the band."""
         if self._banded:
             edges = self._band_top + np.linspace(0, _BAND_ROWS - 0.2, len(self._banded) + 1)
             banded = [values[place] for place in self._banded]
             self._ax.stairs(
-                banded, edges, orientation="horizontal", fill=True, color=grey(self._ax, 0.3)
+                banded,
+                edges,
+                orientation="horizontal",
+                fill=True,
+                color=colour or grey(self._ax, 0.3),
             )
 
     def label_left(self, texts: Sequence[str]) -> None:

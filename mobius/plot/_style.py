@@ -51,7 +51,7 @@ def largest_first(amounts: Mapping[str, float]) -> list[str]:
 
 def axes(ax: Axes | None, width: float = 8, height: float = 5) -> Axes:
     if ax is None:
-        from matplotlib import pyplot
+        from matplotlib import pyplot  # only now, since it starts a graphical backend
 
         ax = pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
     ax.spines[["top", "right"]].set_visible(False)

@@ -13,7 +13,7 @@ from mobius.plot._style import axes, check_type, grey
 
 
 def sweep(result: analysis.Sweep, *, ax: Axes | None = None) -> Axes:
-    """Draw the imbalance that `analysis.sweep` measured, with the curve that theory predicts."""
+    """Draw the imbalance that `analysis.sweep` measured, its spread, and theory's curve."""
     check_type(result, analysis.Sweep, "analysis.sweep")
     if result.members == 1:
         raise ValueError("there is nothing to draw: one member always has its fair share")
@@ -27,11 +27,15 @@ def sweep(result: analysis.Sweep, *, ax: Axes | None = None) -> Axes:
         handles += ax.plot(vnodes, [row.cv for row in rows], "o", color=colour, label=name)
         ax.plot(vnodes, [row.expected_cv for row in rows], color=colour, linewidth=1.2)
         ax.plot(vnodes, [row.peak - 1 for row in rows], "^:", color=colour, fillstyle="none")
+        lows = [row.cv_5 for row in rows] + [row.peak_5 - 1 for row in rows]
+        highs = [row.cv_95 for row in rows] + [row.peak_95 - 1 for row in rows]
+        ax.vlines(2 * vnodes, lows, highs, color=colour, alpha=0.35, linewidth=5)
     plain = grey(ax, 0.6)
     handles += [
         Line2D([], [], color=plain, marker="o", linestyle="", label="cv, measured"),
         Line2D([], [], color=plain, label="cv, in theory"),
         Line2D([], [], color=plain, marker="^", linestyle=":", fillstyle="none", label="peak - 1"),
+        Line2D([], [], color=plain, alpha=0.35, linewidth=5, label="90% of the rings"),
     ]
     ax.set(xscale="log", yscale="log", xlabel="vnodes for each member", ylabel="imbalance")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.12g}"))

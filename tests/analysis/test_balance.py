@@ -1,12 +1,15 @@
 import random
+import re
 import statistics
 import uuid
 from collections import Counter
 
+import pandas as pd
 import pytest
-from support import KEYS, every_kind, make, peak_memory
+from support import KEYS, every_kind, make, names, peak_memory
 
-from mobius import EmptyRingError, Jump, Member, Rendezvous, Ring
+import mobius
+from mobius import EmptyRingError, Jump, Member, Rendezvous, Ring, analysis
 from mobius.analysis import Batches, balance
 
 from .cases import assert_agrees, awkward, every_kind_with_order, many_keys
@@ -129,7 +132,7 @@ def test_batches_take_constant_memory():
         ({"keys": [1.5]}, TypeError, "float"),
         ({"keys": []}, ValueError, "no traffic"),
         ({"keys": Batches([["a", "b"]])}, TypeError, "each batch"),
-        ({"sizes": [1]}, TypeError, "pass keys"),
+        ({"sizes": [1]}, TypeError, "pass the keys"),
         ({"keys": Batches([]), "sizes": [1]}, TypeError, "in each batch"),
         ({"keys": ["a"], "sizes": [1, 2]}, ValueError, "length"),
         ({"keys": ["a", "b"], "sizes": [1]}, ValueError, "length"),
@@ -239,3 +242,50 @@ def test_sizes_whose_index_is_in_another_order_are_refused():
         balance(make(), log["key"], sizes=log["size"].sort_values())
     unlabelled = log["size"].reset_index(drop=True)
     assert balance(make(), log["key"], sizes=unlabelled).hottest[0].key == "x"
+
+
+def visits():
+    draw = random.Random(0)
+    users = [int(300 * draw.random() ** 3) for _ in range(3000)]
+    return pd.DataFrame({"user": users, "app": [user % 2 for user in users], "bytes": 2})
+
+
+@pytest.mark.parametrize(
+    ("count", "keys"),
+    [
+        (lambda log: log.user.value_counts(), lambda log: log.user),
+        (lambda log: log.user.value_counts(normalize=True), lambda log: log.user),
+        (lambda log: pd.Series(log.user.to_numpy()).value_counts(), lambda log: log.user),
+        (lambda log: log.groupby("user").bytes.sum(), lambda log: log.user),
+        (lambda log: log.convert_dtypes().groupby("user").bytes.sum(), lambda log: log.user),
+        (
+            lambda log: log.groupby(["app", "user"]).size(),
+            lambda log: mobius.joined(log.app, log.user),
+        ),
+    ],
+)
+def test_counts_are_not_hashed_as_keys_and_the_advice_works(count, keys):
+    ring, series = Ring(names(5)), count(visits())
+    for call in balance, analysis.failures, lambda ring, keys: analysis.diff(ring, ring, keys):
+        for given in series, Batches([(series, None)]):
+            with pytest.raises(TypeError, match=r"sizes=series.*to_numpy") as caught:
+                call(ring, given)
+    advised = re.search(r"pass (.*) with sizes", str(caught.value))[1]
+    result = balance(ring, eval(advised, {"series": series, "mobius": mobius}), sizes=series)
+    assert result.shares == pytest.approx(balance(ring, keys(visits())).shares)
+
+
+def test_a_counter_is_refused_with_advice_that_works():
+    ring, counts = Ring(names(5)), Counter(visits().user)
+    with pytest.raises(TypeError, match=re.escape("list(counts) with sizes=list(counts.values())")):
+        balance(ring, counts)
+    result = balance(ring, list(counts), sizes=list(counts.values()))
+    assert result.loads == balance(ring, visits().user).loads
+
+
+def test_other_series_of_numbers_are_keys():
+    ring, log = Ring(names(5)), visits()
+    indexed = log.rename_axis("time").user
+    assert len(ring.assign(indexed)) == len(log)
+    for keys in log.user[::-1], log.set_index("app").user, indexed.to_numpy():
+        assert balance(ring, keys).loads == balance(ring, log.user.tolist()).loads

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support import names
 
+import mobius
 from mobius import Ring, SlotRing
 from mobius.analysis import balance, diff, recommend, sweep
 
@@ -19,7 +20,9 @@ def test_sweep_sums_up_real_rings():
     assert (row.multiplier, row.probes, row.vnodes) == (10, 3, len(rings[0].points()))
     assert row.bytes == sys.getsizeof(rings[0])
     assert row.peak == pytest.approx(statistics.mean(peaks))
-    assert row.peak_95 == pytest.approx(peaks[18])
+    assert (row.peak_5, row.peak_95) == pytest.approx((peaks[0], peaks[18]))
+    cvs = sorted(balance(ring).cv for ring in rings)
+    assert (row.cv_5, row.cv_95) == pytest.approx((cvs[0], cvs[18]))
     assert row.trough == pytest.approx(statistics.mean(balance(ring).trough for ring in rings))
 
 
@@ -77,6 +80,21 @@ def test_a_large_fleet_gets_probes_in_place_of_a_huge_table():
     assert chosen.probes > 1
     assert chosen.vnodes == len(ring.points()) <= 2**20
     assert balance(ring).peak <= 1.05
+
+
+def test_the_advised_bytes_are_those_of_a_real_ring():
+    advice = recommend(10, probes=1)
+    real = sys.getsizeof(Ring(names(10), **advice.options))
+    assert advice.bytes == pytest.approx(real, rel=0.01)
+
+
+def test_the_class_that_is_advised_keeps_a_peak_that_a_ring_cannot():
+    peak = 1.001
+    with pytest.raises(ValueError, match="out of reach") as caught:
+        recommend(40, peak, probes=1)
+    advised = str(caught.value).rpartition("or use ")[2]
+    ring = eval(advised, vars(mobius) | {"members": names(40)})
+    assert balance(ring).peak < peak
 
 
 def test_the_warning_is_true():

@@ -1,14 +1,17 @@
 """The analysis of schemes that have slots."""
 
 import random
+import re
 from collections import Counter
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from support import KEYS, make, names
 
 from mobius import EmptyRingError, Jump, Member, Ring, SlotMap, SlotRing
 from mobius.analysis import Batches, balance, diff, failures
-from mobius.analysis._slots import slot_loads
 
 from .cases import copies_to_make
 
@@ -120,8 +123,9 @@ def test_a_slot_map_has_no_fallbacks():
 @pytest.mark.parametrize("scheme", [SlotMap, Jump])
 def test_integer_layouts_name_the_row_of_a_key_that_they_refuse(scheme):
     ring, keys = scheme(names(3), layout="integer"), [([1, None], None), (["7", "x"], None)]
-    calls = [balance, slot_loads, lambda *given: diff(make(), *given)]
-    for call in calls + [failures] * (scheme is Jump):
+    calls = [balance, lambda *given: diff(make(), *given)]
+    calls += [failures if scheme is Jump else lambda _, keys: ring.rebalanced(names(3), keys)]
+    for call in calls:
         with pytest.raises(ValueError, match=r"row 3\b") as caught:
             call(ring, Batches(keys))
         assert caught.value.row == 3
@@ -134,18 +138,73 @@ def test_only_real_integers_show_how_they_fill_the_slots():
 
 
 @pytest.mark.parametrize("kind", ["jump", "slot-ring", "slot-map"])
-def test_slot_loads_agree_with_a_count(kind):
-    scheme, keys = make(kind), [*KEYS, None]
-    expected = [0] * scheme.slots
+def test_a_load_for_each_slot_is_weighed_as_its_keys_would_be(kind):
+    scheme, loads = make(kind), Counter()
     for size, key in enumerate(KEYS):
-        expected[scheme.slot(key)] += size
-    assert slot_loads(scheme, keys, range(len(keys))) == expected
-    halves = [(keys[:9], range(9)), (keys[9:], range(9, len(keys)))]
-    assert slot_loads(scheme, Batches(halves)) == expected
+        loads[scheme.slot(key)] += size
+    by_slot = [loads[slot] for slot in range(scheme.slots)]
+    for replicas in (1, 2) if kind == "slot-ring" else (1,):
+        result = balance(scheme, sizes=by_slot, replicas=replicas)
+        by_key = balance(scheme, KEYS, sizes=range(len(KEYS)), replicas=replicas)
+        assert list(result) == list(by_key)
+    assert (result.counted, result.exact) == (None, True)
+    assert [row.load for row in result.hottest] == [load for _, load in loads.most_common(10)]
+    owners = scheme.slot_owners()
+    assert all(
+        (row.load, row.owner) == (loads[row.slot], owners[row.slot]) for row in result.hottest
+    )
 
 
-def test_slot_loads_need_slots_and_members():
+def test_a_hot_slot_is_named():
+    result = balance(SlotMap(["a", "b"] * 2), sizes=np.array([1, 0, 1, 8], dtype="u1"))
+    assert (result.peak, result.least_peak, result.hottest["slot"]) == (1.6, 1.6, [3, 0, 2])
+    assert "The hottest slot alone is 1.600" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "error", "message"),
+    [
+        ([1, 2], ValueError, "each of the 3 slots, and it has 2"),
+        ([], ValueError, "it has 0"),
+        (np.array([]), ValueError, "it has 0"),
+        ([1, None, 2], ValueError, "slot 1 is missing"),
+        (pa.array([1, 2, -1]), ValueError, "slot 2 is missing, negative"),
+        ([0, 0, 0], ValueError, "no traffic"),
+        ([1e308] * 3, ValueError, "larger unit"),
+        ({0: 1, 1: 1, 2: 1}, TypeError, "one column of numbers"),
+    ],
+)
+def test_bad_loads_of_slots(sizes, error, message):
+    table = SlotMap(["a", "b", "a"])
+    with pytest.raises(error, match=message):
+        balance(table, sizes=sizes)
+    with pytest.raises(error, match=message):
+        table.rebalanced(["a", "b"], sizes=sizes)
+
+
+def test_loads_of_slots_need_slots_and_members():
     with pytest.raises(TypeError, match="no slots"):
-        slot_loads(make(), KEYS)
+        balance(make(), sizes=[1])
     with pytest.raises(EmptyRingError):
-        slot_loads(SlotRing(), KEYS)
+        balance(SlotRing(), sizes=[1])
+
+
+def test_counts_of_slots_are_not_taken_in_the_order_of_their_size():
+    table, series = SlotMap(["a", "b", "c"]), pd.Series([2, 2, 2, 0, 1, 1]).value_counts()
+    with pytest.raises(ValueError, match="another index") as caught:
+        balance(table, sizes=series)
+    advised = eval(re.search(r"series\.reindex.*?=0\)", str(caught.value))[0], {"series": series})
+    assert balance(table, sizes=advised).loads == {"a": 1, "b": 2, "c": 3}
+
+
+def test_a_member_with_no_slots_counts():
+    ranges = {"a": [(0, 8191)], "b": [(8192, 16383)], "c": []}
+    table = SlotMap.from_ranges(ranges, layout="redis-cluster")
+    for result in balance(table), balance(table, sizes=[1] * 16384):
+        assert result.ratios == pytest.approx({"a": 1.5, "b": 1.5, "c": 0})
+        assert (result[-1].member, result.trough) == ("c", 0)
+    assert balance(table, KEYS).peak == pytest.approx(1.5, abs=0.1)
+    for after in table.rebalanced(ranges.keys()), table.rebalanced(list(table), sizes=[1] * 16384):
+        assert balance(after).peak == pytest.approx(1, abs=0.001)
+        assert sorted(diff(table, after).transfers) == [("a", "c"), ("b", "c")]
+        assert diff(table, after).moved == pytest.approx(1 / 3, abs=0.001)

@@ -1,14 +1,15 @@
 """Slot rings, slot maps and the integer layouts, and `rebalance`."""
 
 import json
+import random
 import zlib
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import KEYS
+from support import KEYS, names
 
-from mobius import Jump, Member, SlotMap, SlotRing, analysis
+from mobius import Jump, Member, Ring, SlotMap, SlotRing, analysis
 
 from .shared import make_log
 
@@ -122,7 +123,8 @@ def test_rebalance_says_what_keeps_the_peak_high(run):
     command = "rebalance --ring map.json --keys log --sizes"
     Path("log").write_text("".join(f"{key}\t{1 + zlib.crc32(key.encode()) % 2}\n" for key in KEYS))
     assert "try a larger --split" in run(command)
-    assert run(f"{command} --split 101").startswith("peak 1.333 now, 1.00")
+    assert run(f"{command} --split 1009").startswith("peak 1.333 now, 1.0")
+    assert "--split" not in run(f"{command} --split 1009")
     Path("log").write_text("".join(f"{key}\t1\n" for key in KEYS) + "hot\t6000")
     assert "The hottest key alone keeps it at 1.500" in run(f"{command} --split 101")
 
@@ -133,3 +135,75 @@ def test_a_newcomer_gets_its_share_of_keys_that_the_log_lacks(run):
     after = SlotMap.from_json(run(rebalance))
     assert analysis.balance(after).trough > 0.99
     assert analysis.balance(after, Path("few.txt").read_text().split()).peak == pytest.approx(1)
+
+
+def write_log(users):
+    Path("log").write_text("".join(f"{user}\n" for user in users))
+
+
+def popular(seed, rows, name="user"):
+    draw = random.Random(seed)
+    return [f"{name}:{int(2000 * draw.random() ** 4)}" for _ in range(rows)]
+
+
+LEVEL = "rebalance --layout crc32 --count 4 --split 101"
+
+
+@pytest.mark.parametrize("rows", [3001, 300_000])  # the larger is kept in a file
+def test_the_held_out_peak_is_of_the_last_third_of_a_pipe(rows, run):
+    users, cut = popular(0, rows), 2 * rows // 3
+    report = json.loads(run(f"{LEVEL} --keys - --json", "\n".join(users).encode()))
+    before = SlotMap([f"member-{number}" for number in range(1, 5)], layout="crc32")
+    fitted = before.split(101).rebalanced(list(before), users[:cut])
+    loads = [Counter(table.get_many(users[cut:])) for table in (before, fitted)]
+    peaks = [4 * max(counts.values()) / (rows - cut) for counts in loads]
+    assert report["held_out"] == pytest.approx({"before": peaks[0], "after": peaks[1]})
+    assert (report["worth_fitting"], report["warning"]) == (True, None)
+    after = before.split(101).rebalanced(list(before), users)
+    assert analysis.diff(before, after, users, distinct=True).figures().items() <= report.items()
+
+
+def test_rebalance_says_when_the_move_is_not_worth_making(run):
+    write_log(popular(0, 6000))
+    assert "not worth" not in run(f"{LEVEL} --keys log")
+    # The hot keys of the last third were cold before.
+    write_log(popular(0, 4000) + popular(0, 2000, "late"))
+    report = json.loads(run(f"{LEVEL} --keys log --json"))
+    assert report["peak"] <= 1.02 < 1.2 < report["held_out"]["after"]
+    assert report["worth_fitting"] is False
+    first, _, verdict, *_ = run(f"{LEVEL} --keys log").splitlines()
+    assert first.startswith("peak {before:.3f} now, {after:.3f}".format(**report["held_out"]))
+    assert "This move is not worth making" in verdict
+
+
+@pytest.mark.parametrize("text", ["a\t1\nb\t2\nc\t4", "a\t0\na\t0\nb\t1", "a\t1\na\t1\nb\t0"])
+def test_nothing_is_held_out_without_repeats_and_traffic_in_both_parts(text, run):
+    report = json.loads(run(f"{LEVEL} --keys - --sizes --json", text.encode()))
+    assert (report["held_out"], report["worth_fitting"]) == (None, None)
+
+
+def test_rebalance_from_a_ring_of_another_class(run):
+    users = popular(0, 3000)
+    write_log(users)
+    run("new --count 4 --scheme slot-map --slots 512 -o slots.json")
+    report = json.loads(
+        run("rebalance --count 3 --to-ring slots.json --keys log -o next.json --json")
+    )
+    before = Ring([f"member-{number}" for number in range(1, 4)])
+    after = SlotMap.from_json(Path("next.json").read_text())
+    assert report["moved_rows"] == sum(before.get(key) != after.get(key) for key in set(users))
+    assert report["held_out"]["before"] == analysis.balance(before, users[2000:]).peak
+
+
+def test_rebalance_says_what_a_slot_ring_gives_up(run):
+    assert "turns a SlotRing into a SlotMap" in run("rebalance --count 3 --slots 256")
+    assert "replicas" in json.loads(run("rebalance --count 3 --slots 256 --json"))["warning"]
+    assert "turns a" not in run(LEVEL)
+
+
+def test_a_slot_ring_keeps_members_that_won_no_slot(run):
+    ring = SlotRing(names(250), slots=256)
+    assert 0 in ring.shares().values()
+    Path("unlucky.json").write_text(ring.to_json())
+    run("rebalance --ring unlucky.json -o next.json")
+    assert set(SlotMap.from_json(Path("next.json").read_text()).slot_owners()) == set(ring)

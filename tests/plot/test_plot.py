@@ -126,6 +126,33 @@ def test_bars_are_the_ratios(ax):
     assert row_names(ax) == result["member"]
 
 
+def test_only_members_over_their_share_are_marked(ax):
+    ranges = {"a": [(0, 3)], "b": [(4, 6)], "c": [(7, 8)], "d": [(9, 9)], "empty": []}
+    colours = bar_colours(plot.balance(SlotMap.from_ranges(ranges), ax=ax))
+    assert colours["a"] == colours["b"] == to_hex(ax.get_legend().get_patches()[0].get_facecolor())
+    assert colours["c"] == colours["d"] == colours["empty"] != colours["a"]
+    level = plot.balance(SlotMap(names(3)), ax=new_axes())
+    assert set(bar_colours(level).values()) == {colours["c"]}
+
+
+def test_loads_of_slots_and_a_member_with_none_are_drawn(ax):
+    table = SlotMap.from_ranges({"a": [(0, 1)], "b": [(2, 3)], "empty": []})
+    plot.balance(analysis.balance(table, sizes=[9, 1, 1, 1]), ax=ax)
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([2.5, 0.5, 0])
+    assert "hottest slot" in [text.get_text() for text in texts(ax)]
+    assert "a" in legend_colours(plot.ring(table, ax=new_axes()))
+    change = analysis.diff(table, table.rebalanced(list(table)))
+    assert any("empty" in text.get_text() for text in plot.diff(change, ax=new_axes()).texts)
+
+
+def test_a_sweep_shows_the_spread_of_its_trials(ax):
+    result = analysis.sweep(5, 10, 1, 20)
+    (row,) = result
+    bars = plot.sweep(result, ax=ax).collections[0].get_segments()
+    spans = [(low, high) for (_, low), (_, high) in bars]
+    assert spans == [(row.cv_5, row.cv_95), (row.peak_5 - 1, row.peak_95 - 1)]
+
+
 def test_thirty_members_each_have_a_named_bar(ax):
     result = analysis.balance(make("xxh3", 30))
     assert row_names(plot.balance(result, ax=ax)) == result["member"]
@@ -138,7 +165,10 @@ def test_a_large_fleet_names_its_busiest_and_idlest_and_draws_the_rest(ax):
     assert len(named) > 10
     assert drawn == pytest.approx(result["ratio"][: len(named) - 3] + result["ratio"][-3:])
     assert others == f"{300 - len(named)} others"
-    assert ax.patches[-1].get_data().values == pytest.approx(result["ratio"][len(named) - 3 : -3])
+    banded = result["ratio"][len(named) - 3 : -3]
+    everyone, over = (patch.get_data().values for patch in ax.patches[-2:])
+    assert everyone == pytest.approx(banded)
+    assert over == pytest.approx([ratio if ratio > 1 else 0 for ratio in banded])
     lines = {line.get_label(): line.get_xdata()[0] for line in ax.lines}
     assert lines["hottest key"] == result.least_peak
 
@@ -178,15 +208,11 @@ def test_a_member_has_one_colour_in_separate_pictures_and_fleets(members):
     ring = make("xxh3", members)
     smaller = ring.copy()
     smaller.remove("cache-2")
-    colours = bar_colours(plot.balance(ring, ax=new_axes()))
-    for other in (
-        bar_colours(plot.balance(smaller, ax=new_axes())),
-        legend_colours(plot.ring(ring, ax=new_axes())),
-    ):
-        both = colours.keys() & other.keys()
-        assert len(both) >= 5
-        assert all(colours[name] == other[name] for name in both)
+    colours, other = (legend_colours(plot.ring(each, ax=new_axes())) for each in (ring, smaller))
+    both = [name for name in smaller if name in colours and name in other]
+    assert len(both) >= 5
     assert members > len(PALETTE) or len(set(colours.values())) == members
+    assert all(colours[name] == other[name] for name in both)
 
 
 def test_members_whose_names_prefer_one_colour_stay_apart_in_every_panel():
@@ -194,7 +220,7 @@ def test_members_whose_names_prefer_one_colour_stay_apart_in_every_panel():
     left, middle, right = Figure(figsize=(15, 5)).subplots(1, 3)
     colours = legend_colours(plot.ring(Ring(fleet), ax=left))
     assert len(set(colours.values())) == 3
-    assert bar_colours(plot.balance(Ring(fleet[1:]), ax=middle)).items() < colours.items()
+    assert legend_colours(plot.ring(Ring(fleet[1:]), ax=middle)).items() < colours.items()
     plot.diff(analysis.diff(Ring(fleet), Ring(fleet[1:])), ax=right)
     bars = [to_hex(bar.get_facecolor()[0]) for bar in right.collections[-3:]]
     assert bars == [colours[text.get_text().split()[0]] for text in right.texts]

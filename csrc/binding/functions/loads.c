@@ -1,5 +1,6 @@
-/* What balance, diff and slot_loads in mobius.analysis ask of C. */
-#include "binding/functions/traffic.h"
+/* Tallies of loads and moves, for the analysis and for rebalancing. */
+#include "binding/functions/kept_log.h"
+#include "binding/functions/levelling.h"
 
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
@@ -86,33 +87,51 @@ static mb_status take_traffic(void *tally, const mb_traffic *traffic) {
     return mb_tally_traffic(tally, traffic);
 }
 
+static bool tally_slot_loads(const ModuleState *state, mb_tally *tally, PyObject *given,
+                             double *total) {
+    double *loads = copy_slot_loads(given, tally->before.ring->slots, total);
+    const bool fine = loads && status_is_ok(state, mb_tally_slots(tally, loads));
+    mb_free(loads);
+    return fine;
+}
+
+/* `source` is None for every position or slot, a buffer with a load for each slot of one ring, or
+ * batches. */
+static bool tally_source(ModuleState *state, mb_tally *tally, PyObject *source, Tallier *tallier) {
+    if (source == Py_None) {
+        return status_is_ok(state, mb_tally_exactly(tally));
+    }
+    return PyObject_CheckBuffer(source) && !tally->after.ring
+               ? tally_slot_loads(state, tally, source, &tallier->totals.size)
+               : read_traffic(state, source, tallier);
+}
+
 static PyObject *run_tally(ModuleState *state, mb_tally *tally, const Pair *pair, size_t replicas,
-                           PyObject *batches) {
+                           PyObject *source) {
     Tallier tallier = {{pair->views[0].ring, pair->views[1].ring}, take_traffic, tally, {0}};
     if (!status_is_ok(state, mb_tally_open(tally, tallier.rings[0], tallier.rings[1], replicas)) ||
-        !(batches == Py_None ? status_is_ok(state, mb_tally_exactly(tally))
-                             : read_traffic(state, batches, &tallier)) ||
+        !tally_source(state, tally, source, &tallier) ||
         !status_is_ok(state, mb_tally_finish(tally))) {
         return NULL;
     }
     return Py_BuildValue("NNNNNNdn", wrap_totals(&tallier.totals), wrap_loads(&tally->before),
                          wrap_loads(&tally->after), wrap_transfers(&tally->transfers),
                          wrap_moves(tally, pair), wrap_hottest(tally), tally->hot.forgotten,
-                         (Py_ssize_t)tally->distinct.keys.count);
+                         (Py_ssize_t)tally->distinct.count);
 }
 
-/* (before, after or None, replicas, batches or None, most_hot_keys, keeps_moves, distinct) -> the
+/* (before, after or None, replicas, source, most_hot_keys, keeps_moves, distinct) -> the
  * fields of mobius.analysis._loads.Tally */
 static PyObject *tally_loads(PyObject *module, PyObject *args) {
     ModuleState *state = PyModule_GetState(module);
     PyObject *rings[2];
-    PyObject *batches;
+    PyObject *source;
     unsigned replicas;
     unsigned most_hot_keys;
     int keeps_moves;
     int distinct;
-    if (!PyArg_ParseTuple(args, "OOIOIpp", &rings[0], &rings[1], &replicas, &batches,
-                          &most_hot_keys, &keeps_moves, &distinct)) {
+    if (!PyArg_ParseTuple(args, "OOIOIpp", &rings[0], &rings[1], &replicas, &source, &most_hot_keys,
+                          &keeps_moves, &distinct)) {
         return NULL;
     }
     /* On the heap, since the code that gives the keys may recurse on top of this frame. */
@@ -127,12 +146,29 @@ static PyObject *tally_loads(PyObject *module, PyObject *args) {
     tally->most_hot_keys = MB_MIN(most_hot_keys, (unsigned)MOST_HOT_KEYS);
     Pair pair = {0};
     PyObject *result = pin_pair(state, rings[0], rings[1], &pair)
-                           ? run_tally(state, tally, &pair, MB_MAX(replicas, 1), batches)
+                           ? run_tally(state, tally, &pair, MB_MAX(replicas, 1), source)
                            : NULL;
     mb_tally_close(tally);
     mb_free(tally);
     unpin_pair(&pair);
     return result;
+}
+
+/* (first ring, second ring, batches, write) -> what keep_log returns */
+static PyObject *read_log(PyObject *module, PyObject *args) {
+    ModuleState *state = PyModule_GetState(module);
+    PyObject *given[2];
+    PyObject *batches;
+    PyObject *write;
+    Pair pair = {0};
+    PyObject *log = NULL;
+    if (PyArg_ParseTuple(args, "OOOO", &given[0], &given[1], &batches, &write) &&
+        pin_pair(state, given[0], given[1], &pair)) {
+        const mb_ring *const rings[] = {pair.views[0].ring, pair.views[1].ring};
+        log = keep_log(state, rings, batches, write);
+    }
+    unpin_pair(&pair);
+    return log;
 }
 
 /* (first, second) -> "positions", "slots" or None */
@@ -210,6 +246,10 @@ static PyObject *count_vnodes(PyObject *module, PyObject *args) {
 static PyMethodDef functions[] = {
     {"tally_loads", tally_loads, METH_VARARGS, NULL},
     {"tally_slots", tally_slots, METH_VARARGS, NULL},
+    {"read_log", read_log, METH_VARARGS, NULL},
+    {"count_held", count_held, METH_VARARGS, NULL},
+    {"level_by_count", level_by_count, METH_VARARGS, NULL},
+    {"level_by_load", level_by_load, METH_VARARGS, NULL},
     {"what_is_shared", what_is_shared, METH_VARARGS, NULL},
     {"count_vnodes", count_vnodes, METH_VARARGS, NULL},
     {"arrow_sizes", arrow_sizes, METH_VARARGS, NULL},

@@ -1,5 +1,7 @@
 #include "binding/functions/traffic.h"
 
+#include <float.h>
+
 #include "binding/readers/key_blocks.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
@@ -17,7 +19,7 @@ static bool raise_unequal_lengths(void) {
                         "keys and sizes differ in length: give one size for each key");
 }
 
-/* The error's `row` lets the command line name a line of its file. */
+/* The error has an attribute `row`, so that the command line can say where in its file that is. */
 static bool raise_in_row(const char *format, unsigned long long row) {
     PyObject *error =
         PyObject_CallFunction(PyExc_ValueError, "N", PyUnicode_FromFormat(format, row));
@@ -59,6 +61,23 @@ static bool read_block(void *context, const mb_key_block *block) {
     return status_is_ok(reading->state, tallier->take(tallier->context, &reading->traffic));
 }
 
+static mb_status take_kept(void *context, const mb_traffic *kept) {
+    Reading *reading = context;
+    Tallier *tallier = reading->tallier;
+    mb_traffic_fill(&reading->traffic, kept->block, kept->sizes, &tallier->totals);
+    return tallier->take(tallier->context, &reading->traffic);
+}
+
+static bool read_kept(Reading *reading, PyObject *capsule, const Py_buffer *rows) {
+    mb_distinct keys = *(const mb_distinct *)PyCapsule_GetPointer(capsule, KEPT_KEYS);
+    mb_pace pace = long_call(reading->state);
+    keys.pace = &pace;
+    const size_t count = (size_t)rows->len / sizeof(mb_short_row);
+    return status_is_ok(reading->state,
+                        rows->obj ? mb_distinct_recall(&keys, rows->buf, count, take_kept, reading)
+                                  : mb_distinct_replay(&keys, take_kept, reading));
+}
+
 static bool read_batch(KeyConsumer *consumer, PyObject *batch) {
     Reading *reading = consumer->context;
     PyObject *reader;
@@ -67,9 +86,11 @@ static bool read_batch(KeyConsumer *consumer, PyObject *batch) {
     if (!PyArg_ParseTuple(batch, "Oz*", &reader, &reading->sizes)) {
         return false;
     }
-    bool fine =
-        read_column(consumer, reader) &&
-        (reading->rows * sizeof(double) == (size_t)reading->sizes.len || raise_unequal_lengths());
+    bool fine = PyCapsule_IsValid(reader, KEPT_KEYS)
+                    ? read_kept(reading, reader, &reading->sizes)
+                    : read_column(consumer, reader) &&
+                          (reading->rows * sizeof(double) == (size_t)reading->sizes.len ||
+                           raise_unequal_lengths());
     PyBuffer_Release(&reading->sizes);
     return fine;
 }
@@ -98,6 +119,50 @@ bool read_traffic(ModuleState *state, PyObject *batches, Tallier *tallier) {
     Py_XDECREF(iterator);
     mb_free(reading);
     return !PyErr_Occurred();
+}
+
+static bool check_slot_loads(const double *loads, size_t slots, double *total) {
+    *total = 0;
+    for (size_t slot = 0; slot < slots; slot++) {
+        if (!mb_is_size(loads[slot])) {
+            return PyErr_Format(PyExc_ValueError,
+                                "the load of slot %zu is missing, negative or infinite: each slot "
+                                "needs a finite load of 0 or more",
+                                slot);
+        }
+        *total += loads[slot];
+    }
+    if (*total > DBL_MAX) {
+        return PyErr_Format(PyExc_ValueError,
+                            "the sizes add up to more than a float holds: use a larger unit");
+    }
+    return *total > 0 ||
+           PyErr_Format(PyExc_ValueError, "there is no traffic: give some slot a load above 0");
+}
+
+double *copy_slot_loads(PyObject *given, size_t slots, double *total) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(given, &buffer, PyBUF_SIMPLE) < 0) {
+        return NULL;
+    }
+    const size_t count = (size_t)buffer.len / sizeof(double);
+    double *loads = count == slots ? mb_allocate(slots, sizeof *loads) : NULL;
+    if (loads) {
+        memcpy(loads, buffer.buf, slots * sizeof *loads);
+    } else if (count == slots) {
+        PyErr_NoMemory();
+    } else {
+        PyErr_Format(PyExc_ValueError,
+                     "without keys, sizes needs a load for each of the %zu slots, and it has %zu: "
+                     "give 0 for an idle slot, or pass the keys that the sizes belong to",
+                     slots, count);
+    }
+    PyBuffer_Release(&buffer);
+    if (loads && !check_slot_loads(loads, slots, total)) {
+        mb_free(loads);
+        return NULL;
+    }
+    return loads;
 }
 
 static mb_status append_sizes(mb_list *sizes, char format, const struct ArrowArray *array) {

@@ -14,9 +14,17 @@ typedef struct {
     mb_totals totals;
 } Tallier;
 
-/* Each batch is a reader from mobius._keys.columns, and a buffer of doubles or None. False with an
- * exception. */
+/* The name of a capsule that holds an mb_distinct. */
+#define KEPT_KEYS "mobius.kept_keys"
+
+/* Each batch is a reader from mobius._keys.columns, and a buffer of doubles or None. It may also be
+ * a capsule from keep_log, and some of the rows that it wrote or, for each key once, None. False
+ * with an exception. */
 bool read_traffic(ModuleState *state, PyObject *batches, Tallier *tallier);
+
+/* Copies and checks a buffer of doubles, one for each slot. Their total is finite and above 0. The
+ * caller frees the copy. NULL with an exception. */
+double *copy_slot_loads(PyObject *given, size_t slots, double *total);
 
 /* (schema, array) or (stream) of Arrow capsules -> bytes of doubles with NaN for a null, or None if
  * the column is not of plain integers or floats. */

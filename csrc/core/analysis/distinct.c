@@ -1,138 +1,239 @@
+/* A record has the key's last size, its last row if rows are kept, a header, and the key's bytes.
+ * The header is twice the key's length, plus 1 if it is binary, in groups of 7 bits. */
 #include "core/analysis/distinct.h"
 
 #include "core/util/sort.h"
 
-enum { STEPS_FOR_A_KEY = 50, PREFETCH_AHEAD = 16, MOST_KEYS = INT32_MAX };
+enum { STEPS_FOR_A_KEY = 50, PREFETCH_AHEAD = 16, LONGEST_HEADER = 10 };
 
-typedef struct {
-    size_t start, length;
-    uint64_t row;
-    double size;
-    bool binary;
-} entry;
+/* The bits of an index entry that say where its record starts. */
+#define PLACE_BITS 40
+#define PLACE_MASK ((UINT64_C(1) << PLACE_BITS) - 1)
 
-static mb_bytes text_of(const mb_distinct *distinct, const entry *key) {
-    return (mb_bytes){(const uint8_t *)distinct->text.items + key->start, key->length};
+static uint8_t *record_at(const mb_distinct *distinct, uint64_t start) {
+    return (uint8_t *)distinct->records.items + start;
 }
 
-static size_t home_of(uint64_t tag, size_t capacity) {
-    return (size_t)((tag >> 32) * capacity >> 32);
+static size_t header_offset(const mb_distinct *distinct) { return distinct->keeps_rows ? 16 : 8; }
+
+MB_INLINE mb_bytes key_at(const mb_distinct *distinct, uint64_t start, bool *binary) {
+    const uint8_t *next = record_at(distinct, start) + header_offset(distinct);
+    uint64_t header = *next & 0x7F;
+    for (unsigned shift = 7; *next++ & 0x80; shift += 7) {
+        header |= (uint64_t)(*next & 0x7F) << shift;
+    }
+    *binary = header & 1;
+    return (mb_bytes){next, (size_t)(header >> 1)};
 }
 
-static mb_status grow_index(mb_distinct *distinct) {
-    const size_t capacity = MB_MAX(2 * distinct->capacity, (size_t)4 * MB_BLOCK);
-    uint64_t *index =
-        distinct->keys.count < MOST_KEYS - MB_BLOCK ? mb_allocate_zeroed(capacity, 8) : NULL;
-    if (!index) {
+static uint64_t start_after(const mb_distinct *distinct, mb_bytes key) {
+    return (uint64_t)(key.data + key.size - record_at(distinct, 0));
+}
+
+/* Leaves the size and row to the caller. */
+static mb_status append_record(mb_distinct *distinct, mb_bytes key, bool binary) {
+    const size_t most = header_offset(distinct) + LONGEST_HEADER + key.size;
+    const uint64_t start = distinct->records.count;
+    uint8_t *next = start < PLACE_MASK ? mb_list_reserve(&distinct->records, most, 1) : NULL;
+    if (!next) {
         return MB_NO_MEMORY;
     }
-    for (size_t old = 0; old < distinct->capacity; old++) {
-        if (distinct->index[old]) {
-            size_t at = home_of(distinct->index[old], capacity);
-            while (index[at]) {
-                at = (at + 1) & (capacity - 1);
-            }
-            index[at] = distinct->index[old];
-        }
-        if (!mb_keep_looping(distinct->pace, old, 5)) {
-            mb_free(index);
-            return MB_INTERRUPTED;
-        }
+    next += header_offset(distinct);
+    uint64_t header = 2 * (uint64_t)key.size + binary;
+    for (; header > 0x7F; header >>= 7) {
+        *next++ = (uint8_t)(header | 0x80);
     }
-    mb_free(distinct->index);
-    distinct->index = index;
-    distinct->capacity = capacity;
+    *next++ = (uint8_t)header;
+    if (key.size) {
+        memcpy(next, key.data, key.size);
+    }
+    distinct->records.count = (size_t)start_after(distinct, (mb_bytes){next, key.size});
+    distinct->count++;
     return MB_OK;
 }
 
-/* NULL without memory. */
-static entry *find_or_add(mb_distinct *distinct, uint64_t tag, mb_bytes text, bool binary) {
-    size_t at = home_of(tag, distinct->capacity);
-    for (; distinct->index[at]; at = (at + 1) & (distinct->capacity - 1)) {
-        entry *key = (entry *)distinct->keys.items + ((uint32_t)distinct->index[at] - 1);
-        if ((distinct->index[at] & MB_TOP_HALF) == tag &&
-            mb_bytes_equal(text_of(distinct, key), text) &&
-            (key->binary == binary || !distinct->binary_matters)) {
-            distinct->has_repeats = true;
-            return key;
-        }
-    }
-    const size_t start = distinct->text.count;
-    entry *key = mb_list_reserve(&distinct->keys, 1, sizeof *key);
-    if (!key || mb_list_append(&distinct->text, text.data, text.size, 1) != MB_OK) {
-        return NULL;
-    }
-    *key = (entry){.start = start, .length = text.size, .binary = binary};
-    distinct->index[at] = tag | ++distinct->keys.count;
-    return key;
+/* The top of a hash picks the entry and its bottom is stored there, so the two are unrelated. */
+static uint64_t *home_of(const mb_distinct *distinct, uint64_t hash) {
+    return distinct->index + mb_multiply_high(hash, distinct->capacity);
 }
 
-mb_status mb_distinct_add(mb_distinct *distinct, const mb_traffic *traffic) {
-    const mb_key_block *block = traffic->block;
-    if (2 * (distinct->keys.count + MB_BLOCK) > distinct->capacity) {
-        const mb_status status = grow_index(distinct);
-        if (status != MB_OK) {
-            return status;
+static uint64_t *next_entry(const mb_distinct *distinct, uint64_t *entry) {
+    return entry + 1 == distinct->index + distinct->capacity ? distinct->index : entry + 1;
+}
+
+static void index_records(mb_distinct *distinct, const mb_bytes *keys, const uint64_t *starts,
+                          size_t count) {
+    uint64_t hashes[MB_BLOCK];
+    mb_xxh3_block(keys, count, 0, hashes);
+    for (size_t i = 0; i < count; i++) {
+        MB_PREFETCH(home_of(distinct, hashes[MB_MIN(i + PREFETCH_AHEAD, count - 1)]));
+        uint64_t *entry = home_of(distinct, hashes[i]);
+        while (*entry) {
+            entry = next_entry(distinct, entry);
+        }
+        *entry = hashes[i] << PLACE_BITS | (starts[i] + 1);
+    }
+}
+
+/* Hashes the keys again, so that the old index can be freed before the new one is made. */
+static mb_status grow_index(mb_distinct *distinct) {
+    mb_free(distinct->index);
+    distinct->capacity = MB_MAX(2 * distinct->capacity, (size_t)4 * MB_BLOCK);
+    distinct->index = mb_allocate_zeroed(distinct->capacity, sizeof *distinct->index);
+    mb_status status = distinct->index ? MB_OK : MB_NO_MEMORY;
+    for (uint64_t start = 0; status == MB_OK && start < distinct->records.count;) {
+        mb_bytes keys[MB_BLOCK];
+        uint64_t starts[MB_BLOCK];
+        size_t count = 0;
+        for (bool binary; count < MB_BLOCK && start < distinct->records.count; count++) {
+            starts[count] = start;
+            keys[count] = key_at(distinct, start, &binary);
+            start = start_after(distinct, keys[count]);
+        }
+        index_records(distinct, keys, starts, count);
+        status = mb_count_steps(distinct->pace, STEPS_FOR_A_KEY * count);
+    }
+    return status;
+}
+
+static mb_status find_or_add(mb_distinct *distinct, uint64_t hash, mb_bytes key, bool binary,
+                             uint64_t *start) {
+    uint64_t *entry = home_of(distinct, hash);
+    for (; *entry; entry = next_entry(distinct, entry)) {
+        bool is_binary;
+        *start = (*entry & PLACE_MASK) - 1;
+        if ((*entry & ~PLACE_MASK) == hash << PLACE_BITS &&
+            mb_bytes_equal(key_at(distinct, *start, &is_binary), key) &&
+            (is_binary == binary || !distinct->binary_matters)) {
+            distinct->has_repeats = true;
+            return MB_OK;
         }
     }
+    *start = distinct->records.count;
+    const mb_status status = append_record(distinct, key, binary);
+    *entry = status == MB_OK ? hash << PLACE_BITS | (*start + 1) : 0;
+    return status;
+}
+
+mb_status mb_distinct_add(mb_distinct *distinct, const mb_traffic *traffic, mb_list *rows) {
+    const mb_key_block *block = traffic->block;
+    const bool is_full = distinct->count + MB_BLOCK > distinct->capacity / 5 * 4;
+    mb_status status = is_full ? grow_index(distinct) : MB_OK;
     uint64_t hashes[MB_BLOCK];
     mb_xxh3_block(block->keys, block->count, 0, hashes);
-    for (size_t i = 0; i < block->count; i++) {
-        const uint64_t ahead = hashes[MB_MIN(i + PREFETCH_AHEAD, block->count - 1)];
-        MB_PREFETCH(distinct->index + home_of(ahead, distinct->capacity));
+    for (size_t i = 0; i < block->count && status == MB_OK; i++) {
+        MB_PREFETCH(home_of(distinct, hashes[MB_MIN(i + PREFETCH_AHEAD, block->count - 1)]));
         if (block->nulls[i]) {
             continue;
         }
-        entry *key =
-            find_or_add(distinct, hashes[i] & MB_TOP_HALF, block->keys[i], block->binary[i]);
-        if (!key) {
-            return MB_NO_MEMORY;
+        mb_short_row row = {.size = traffic->sizes[i]};
+        status = find_or_add(distinct, hashes[i], block->keys[i], block->binary[i], &row.record);
+        if (status != MB_OK) {
+            return status;
         }
-        key->row = traffic->rows[i];
-        key->size = traffic->sizes[i];
+        memcpy(record_at(distinct, row.record), &row.size, 8);
+        if (distinct->keeps_rows) {
+            memcpy(record_at(distinct, row.record) + 8, &traffic->rows[i], 8);
+        }
+        status = rows ? mb_list_append(rows, &row, 1, sizeof row) : MB_OK;
     }
-    return MB_OK;
+    return status;
 }
 
-static mb_status sort_by_row(const mb_distinct *distinct, mb_ranked **order) {
-    const entry *keys = distinct->keys.items;
-    *order = mb_allocate(distinct->keys.count, sizeof **order);
-    if (!*order) {
-        return MB_NO_MEMORY;
+/* Gathers records into blocks for a taker. */
+typedef struct {
+    const mb_distinct *distinct;
+    mb_traffic_taker *take;
+    void *context;
+    mb_key_block block;
+    mb_traffic traffic;
+} replay;
+
+static uint64_t row_at(const mb_distinct *distinct, uint64_t start) {
+    uint64_t row = 0;
+    if (distinct->keeps_rows) {
+        memcpy(&row, record_at(distinct, start) + 8, 8);
     }
-    for (size_t i = 0; i < distinct->keys.count; i++) {
-        (*order)[i] = (mb_ranked){keys[i].row, (uint32_t)i};
-    }
-    return mb_sort(order, distinct->keys.count, distinct->pace);
+    return row;
 }
 
-mb_status mb_distinct_replay(const mb_distinct *distinct, bool in_order, mb_traffic_taker *take,
-                             void *context) {
-    const entry *keys = distinct->keys.items;
-    mb_ranked *order = NULL;
-    mb_status status = in_order && distinct->has_repeats ? sort_by_row(distinct, &order) : MB_OK;
-    mb_key_block block = {0};
-    mb_traffic traffic = {.block = &block};
-    for (size_t done = 0; status == MB_OK && done < distinct->keys.count; done += block.count) {
-        block.count = MB_MIN(distinct->keys.count - done, (size_t)MB_BLOCK);
-        for (size_t i = 0; i < block.count; i++) {
-            const entry *key = &keys[order ? order[done + i].item : done + i];
-            block.keys[i] = text_of(distinct, key);
-            block.binary[i] = key->binary;
-            traffic.rows[i] = key->row;
-            traffic.sizes[i] = key->size;
-        }
-        status = take(context, &traffic);
-        if (status == MB_OK) {
-            status = mb_count_steps(distinct->pace, STEPS_FOR_A_KEY * block.count);
-        }
+/* `size` points to a double, at any alignment. */
+MB_INLINE mb_status hand_over(replay *to, uint64_t start, const void *size, bool is_last) {
+    const size_t i = to->block.count++;
+    to->block.keys[i] = key_at(to->distinct, start, &to->block.binary[i]);
+    to->traffic.rows[i] = row_at(to->distinct, start);
+    memcpy(&to->traffic.sizes[i], size, sizeof(double));
+    if (to->block.count < MB_BLOCK && !is_last) {
+        return MB_OK;
     }
+    to->traffic.block = &to->block;
+    const mb_status status = to->take(to->context, &to->traffic);
+    to->block.count = 0;
+    return status == MB_OK
+               ? mb_count_steps(to->distinct->pace, (uint64_t)STEPS_FOR_A_KEY * MB_BLOCK)
+               : status;
+}
+
+static uint64_t next_start(const mb_distinct *distinct, uint64_t start) {
+    bool binary;
+    return start_after(distinct, key_at(distinct, start, &binary));
+}
+
+static mb_status replay_by_row(replay *to) {
+    const mb_distinct *distinct = to->distinct;
+    const size_t count = distinct->count;
+    uint64_t *starts = count < UINT32_MAX ? mb_allocate(count, sizeof *starts) : NULL;
+    mb_ranked *order = mb_allocate(count, sizeof *order);
+    mb_status status = starts && order ? MB_OK : MB_NO_MEMORY;
+    for (size_t i = 0; i < count && status == MB_OK; i++) {
+        starts[i] = i ? next_start(distinct, starts[i - 1]) : 0;
+        order[i] = (mb_ranked){row_at(distinct, starts[i]), (uint32_t)i};
+        status = mb_keep_looping(distinct->pace, i, 5) ? MB_OK : MB_INTERRUPTED;
+    }
+    status = status == MB_OK ? mb_sort(&order, count, distinct->pace) : status;
+    for (size_t i = 0; i < count && status == MB_OK; i++) {
+        const uint64_t start = starts[order[i].item];
+        status = hand_over(to, start, record_at(distinct, start), i + 1 == count);
+    }
+    mb_free(starts);
     mb_free(order);
     return status;
 }
 
+mb_status mb_distinct_replay(const mb_distinct *distinct, mb_traffic_taker *take, void *context) {
+    replay to = {.distinct = distinct, .take = take, .context = context};
+    if (distinct->keeps_rows && distinct->has_repeats) {
+        return replay_by_row(&to);
+    }
+    mb_status status = MB_OK;
+    uint64_t start = 0;
+    for (size_t i = 0; i < distinct->count && status == MB_OK; i++) {
+        status = hand_over(&to, start, record_at(distinct, start), i + 1 == distinct->count);
+        start = next_start(distinct, start);
+    }
+    return status;
+}
+
+static mb_short_row short_row(const void *rows, size_t index) {
+    mb_short_row row;
+    memcpy(&row, (const uint8_t *)rows + index * sizeof row, sizeof row);
+    return row;
+}
+
+mb_status mb_distinct_recall(const mb_distinct *distinct, const void *rows, size_t count,
+                             mb_traffic_taker *take, void *context) {
+    replay to = {.distinct = distinct, .take = take, .context = context};
+    mb_status status = MB_OK;
+    for (size_t i = 0; i < count && status == MB_OK; i++) {
+        const mb_short_row ahead = short_row(rows, MB_MIN(i + PREFETCH_AHEAD, count - 1));
+        MB_PREFETCH(record_at(distinct, ahead.record + header_offset(distinct)));
+        const mb_short_row row = short_row(rows, i);
+        status = hand_over(&to, row.record, &row.size, i + 1 == count);
+    }
+    return status;
+}
+
 void mb_distinct_clear(mb_distinct *distinct) {
-    mb_free(distinct->keys.items);
-    mb_free(distinct->text.items);
+    mb_free(distinct->records.items);
     mb_free(distinct->index);
 }

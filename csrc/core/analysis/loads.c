@@ -59,16 +59,13 @@ static void close_side(mb_side *side) {
     mb_free(side->loads);
 }
 
-static bool respells(const mb_ring *ring) {
-    return ring && ring->options.layout->spelling != MB_AS_GIVEN;
-}
-
 mb_status mb_tally_open(mb_tally *tally, const mb_ring *before, const mb_ring *after,
                         size_t replicas) {
-    const bool binary_matters = respells(before) || respells(after);
+    const bool binary_matters = mb_binary_matters(before, after);
     const uint32_t members = MB_MAX(before->roster.count, after ? after->roster.count : 0);
     tally->hot = (mb_hot_keys){.limit = tally->most_hot_keys, .binary_matters = binary_matters};
-    tally->distinct = (mb_distinct){.binary_matters = binary_matters, .pace = tally->pace};
+    tally->distinct = (mb_distinct){
+        .binary_matters = binary_matters, .keeps_rows = tally->keeps_moves, .pace = tally->pace};
     tally->transfers = (mb_transfers){.members = members, .pace = tally->pace};
     mb_status status = open_side(&tally->before, before, after, replicas);
     return status == MB_OK && after ? open_side(&tally->after, after, before, replicas) : status;
@@ -222,7 +219,7 @@ static mb_status count_traffic(void *context, const mb_traffic *traffic) {
 }
 
 mb_status mb_tally_traffic(mb_tally *tally, const mb_traffic *traffic) {
-    return tally->counts_keys_once ? mb_distinct_add(&tally->distinct, traffic)
+    return tally->counts_keys_once ? mb_distinct_add(&tally->distinct, traffic, NULL)
                                    : count_traffic(tally, traffic);
 }
 
@@ -315,7 +312,7 @@ MB_INLINE mb_status place_slot(mb_side *side, const mb_slot_holders *holders, ui
     return MB_OK;
 }
 
-static mb_status tally_slots(mb_tally *tally) {
+mb_status mb_tally_slots(mb_tally *tally, const double *loads) {
     mb_side *before = &tally->before;
     mb_side *after = &tally->after;
     const mb_ring *finer =
@@ -325,7 +322,8 @@ static mb_status tally_slots(mb_tally *tally) {
     mb_status status = prepare_slots(before, &old, tally->pace);
     status = status == MB_OK ? prepare_slots(after, &fresh, tally->pace) : status;
     for (uint32_t slot = 0; slot < finer->slots && status == MB_OK; slot++) {
-        const piece held = {.first = slot, .amount = mb_slot_share(finer, slot)};
+        const piece held = {.first = slot,
+                            .amount = loads ? loads[slot] : mb_slot_share(finer, slot)};
         status = place_slot(before, &old, slot, tally->pace);
         status = status == MB_OK ? place_slot(after, &fresh, slot, tally->pace) : status;
         status = status == MB_OK ? count_piece(tally, &held) : status;
@@ -339,14 +337,14 @@ mb_status mb_tally_exactly(mb_tally *tally) {
     const mb_ring *before = tally->before.ring;
     const mb_ring *after = tally->after.ring ? tally->after.ring : before;
     return mb_share_positions(before, after) ? tally_positions(tally)
-           : mb_share_slots(before, after)   ? tally_slots(tally)
+           : mb_share_slots(before, after)   ? mb_tally_slots(tally, NULL)
                                              : MB_NO_ORDER;
 }
 
 mb_status mb_tally_finish(mb_tally *tally) {
     mb_status status = MB_OK;
     if (tally->counts_keys_once) {
-        status = mb_distinct_replay(&tally->distinct, tally->keeps_moves, count_traffic, tally);
+        status = mb_distinct_replay(&tally->distinct, count_traffic, tally);
     }
     mb_hot_keys_rank(&tally->hot);
     return status == MB_OK ? mb_transfers_merge(&tally->transfers) : status;

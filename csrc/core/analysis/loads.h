@@ -55,6 +55,9 @@ MB_CHECKED mb_status mb_tally_traffic(mb_tally *tally, const mb_traffic *traffic
 /* In place of traffic, for rings that share positions or slots. Amounts are then fractions of all
  * keys. */
 MB_CHECKED mb_status mb_tally_exactly(mb_tally *tally);
+/* The same for rings with slots. `loads` has an amount for each slot of the finer ring, or is NULL
+ * for its fraction of all keys. */
+MB_CHECKED mb_status mb_tally_slots(mb_tally *tally, const double *loads);
 /* Call it once, before reading the results. */
 MB_CHECKED mb_status mb_tally_finish(mb_tally *tally);
 

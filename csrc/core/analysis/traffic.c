@@ -1,9 +1,6 @@
 #include "core/analysis/traffic.h"
 
-#include <float.h>
 #include <math.h>
-
-static bool is_size(double size) { return (size >= 0) & (size <= DBL_MAX); }
 
 /* Four sums at once, since each addition would wait for the one before. */
 static double sum_of(const double *sizes, size_t count) {
@@ -41,10 +38,18 @@ size_t mb_traffic_fill(mb_traffic *traffic, const mb_key_block *block, const voi
     totals->rows += count;
     totals->size += sum_of(traffic->sizes, count);
     size_t good = sizes ? 0 : count;
-    while (good < count && is_size(traffic->sizes[good])) {
+    while (good < count && mb_is_size(traffic->sizes[good])) {
         good++;
     }
     return good;
+}
+
+static bool respells(const mb_ring *ring) {
+    return ring && ring->options.layout->spelling != MB_AS_GIVEN;
+}
+
+bool mb_binary_matters(const mb_ring *first, const mb_ring *second) {
+    return respells(first) || respells(second);
 }
 
 mb_status mb_locate_keys(const mb_ring *ring, const mb_key_block *block, mb_scratch *scratch,

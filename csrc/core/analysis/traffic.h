@@ -2,6 +2,8 @@
 #ifndef MB_TRAFFIC_H
 #define MB_TRAFFIC_H
 
+#include <float.h>
+
 #include "core/columns/arrow.h"
 #include "core/columns/key_block.h"
 
@@ -17,11 +19,16 @@ typedef struct {
     double size; /* of all the rows that have a key */
 } mb_totals;
 
+static inline bool mb_is_size(double size) { return (size >= 0) & (size <= DBL_MAX); }
+
 /* Fills in `traffic` for the next block, and adds it to the totals. `sizes` is NULL, or doubles at
  * any alignment. Returns the index of the first key whose size is NaN, negative or infinite, or
  * else the block's count. */
 size_t mb_traffic_fill(mb_traffic *traffic, const mb_key_block *block, const void *sizes,
                        mb_totals *totals);
+
+/* Whether either ring tells bytes from text that looks the same. `second` may be NULL. */
+bool mb_binary_matters(const mb_ring *first, const mb_ring *second);
 
 /* Writes each key as the layout spells it, and its position. The keys may lie in `scratch`. */
 MB_CHECKED mb_status mb_locate_keys(const mb_ring *ring, const mb_key_block *block,

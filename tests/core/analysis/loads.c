@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/analysis/failover.h"
+#include "core/analysis/levelling.h"
 #include "core/analysis/loads.h"
 #include "support/support.h"
 
@@ -78,7 +79,7 @@ static void check_tally(const mb_tally *tally, counting way, const mb_totals *to
         CHECK(hottest->counter.size == (double)BLOCKS * KEYS * KEYS / 2);
         CHECK(mb_bytes_equal(mb_hot_key_text(&tally->hot, hottest), numbered_member(0).name));
     } else {
-        CHECK(tally->distinct.keys.count == DISTINCT_KEYS);
+        CHECK(tally->distinct.count == DISTINCT_KEYS);
         CHECK(is_near(each_copy, KEYS + (double)KEYS * KEYS / 4));
     }
 }
@@ -138,6 +139,29 @@ static bool try_failover(const mb_ring *ring, bool exactly) {
     return failed;
 }
 
+/* One member starts with most of the slots. Returns whether an allocation failed. */
+static bool try_levelling(uint32_t members) {
+    enum { SLOTS = 4 * MOST_MEMBERS };
+    uint32_t owners[SLOTS];
+    double loads[SLOTS];
+    double fair[MOST_MEMBERS];
+    double totals[MOST_MEMBERS] = {0};
+    for (uint32_t slot = 0; slot < SLOTS; slot++) {
+        owners[slot] = slot < members ? slot : 0;
+        loads[slot] = (slot % 2 ? 1.5 : 0.5) / SLOTS;
+        fair[slot % members] = 1.0 / members;
+    }
+    const mb_status status =
+        mb_level_by_load(&(mb_levelling){owners, SLOTS, members, NULL}, loads, fair);
+    const bool failed = allocation_failed();
+    CHECK(status == MB_OK || (failed && status == MB_NO_MEMORY));
+    for (uint32_t slot = 0; slot < SLOTS && status == MB_OK; slot++) {
+        totals[owners[slot]] += loads[slot];
+        CHECK(totals[owners[slot]] < 1.02 / members + 1.5 / SLOTS);
+    }
+    return failed;
+}
+
 void check_analysis(const mb_ring *before, const mb_ring *after, size_t replicas, bool by_keys) {
     const bool exactly =
         !by_keys && (mb_share_positions(before, after) || mb_share_slots(before, after));
@@ -149,6 +173,13 @@ void check_analysis(const mb_ring *before, const mb_ring *after, size_t replicas
         fail_allocation(allocation);
         allocation += 1 + (exactly ? 3 * allocation : allocation / 8);
     } while (try_tally(before, after, has_order ? replicas : 1, way));
+    /* Each size of fleet once, since nothing else about the rings matters to it. */
+    static bool is_levelled[MOST_MEMBERS + 1];
+    const uint32_t members = MB_MAX(after->roster.count, 1);
+    for (allocation = 0; !is_levelled[members]; allocation++) {
+        fail_allocation(allocation);
+        is_levelled[members] = !try_levelling(members);
+    }
     for (allocation = 0; has_order; allocation += 1 + allocation) {
         fail_allocation(allocation);
         if (!try_failover(after, exactly)) {
