@@ -121,7 +121,7 @@ def tally_loads(
     before: Placement,
     after: Placement | None,
     replicas: int,
-    source: Iterable[tuple[Reader, object]] | memoryview[float] | None,
+    batches: Iterable[tuple[Reader, object]] | None,
     most_hot_keys: int,
     keeps_moves: bool,
     distinct: bool,
@@ -130,16 +130,6 @@ def tally_loads(
 def tally_slots(
     ring: Placement, batches: Iterable[tuple[Reader, object]], /
 ) -> tuple[tuple[int, int, float], bytes]: ...
-def read_log(
-    first: Placement,
-    second: Placement,
-    batches: Iterable[tuple[Reader, object]],
-    write: Callable[[bytes], object],
-    /,
-) -> tuple[Any, int, tuple[int, int, float]]: ...
-def count_held(table: bytes, members: int, /) -> bytes: ...
-def level_by_count(table: bytes, numbers: bytes, quotas: bytes, order: bytes, /) -> bytes: ...
-def level_by_load(table: bytes, numbers: bytes, fair: bytes, loads: object, /) -> bytes: ...
 def tally_heirs(
     ring: Placement, batches: Iterable[tuple[Reader, object]] | None, /
 ) -> tuple[tuple[int, int, float], bytes, bytes, bytes]: ...

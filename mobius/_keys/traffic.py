@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import sys
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from contextlib import suppress
+from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -54,7 +55,9 @@ class Traffic:
             _refuse_counts(keys)
             columns.check_aligned([*parts, sizes])
             self.has_sizes |= sizes is not None
-            yield columns.reader(keys), None if sizes is None else _doubles(sizes)
+            reader = columns.reader(keys)
+            rows = len(parts[0]) if sizes is not None and isinstance(parts[0], Sized) else None
+            yield reader, None if sizes is None else _doubles(sizes, rows)
 
 
 def _is_series(column: Any) -> bool:
@@ -111,7 +114,7 @@ def slot_loads(ring: Placement, keys: Any, sizes: Any) -> memoryview[float]:
             f"index. If that holds slot numbers, pass series.reindex(range({slots}), "
             "fill_value=0). If the order is right, pass series.to_numpy()"
         )
-    doubles = memoryview(_doubles(sizes))
+    doubles = memoryview(_doubles(sizes, slots))
     return doubles.cast("B").cast("d") if doubles.nbytes else memoryview(array("d"))
 
 
@@ -126,8 +129,8 @@ def _from_arrow(sizes: Any) -> bytes | None:
     return None
 
 
-def _doubles(sizes: Any) -> Any:
-    """Return a buffer of doubles, with NaN for a null."""
+def _doubles(sizes: Any, wanted: int | None) -> Any:
+    """Return a buffer of doubles, with NaN for a null. An iterator is read just past `wanted`."""
     problem = f"sizes must be one column of numbers, and this {type(sizes).__name__} is not"
     if isinstance(sizes, (str, bytes, bytearray, Mapping, Set)) or hasattr(type(sizes), "columns"):
         raise TypeError(problem)
@@ -144,6 +147,8 @@ def _doubles(sizes: Any) -> Any:
             masked = hasattr(doubles, "filled")
             return numpy.ascontiguousarray(doubles.filled(math.nan) if masked else doubles)
     try:
+        if wanted is not None and not isinstance(sizes, (list, tuple)):
+            sizes = islice(sizes, wanted + 1)
         return _from_objects(_native.collect(sizes))
     except (TypeError, OverflowError) as error:
         raise TypeError(f"{problem}: {error}") from None

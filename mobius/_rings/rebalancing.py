@@ -100,25 +100,23 @@ def rebalance(before: SlottedScheme, members: Members, keys: Any, sizes: Any) ->
     fair = _fair_slots(before, wanted)
     has_traffic = keys is not None or sizes is not None
 
-    names, table = before._names(), _native.slot_ranks(before)
-    counts = dict(zip(names, array("I", _native.count_held(table, len(names))), strict=True))
-    held = [counts.get(member.name, 0) for member in wanted]
     # All who leave take the place after the last member, which has a quota of 0.
     places = {member.name: place for place, member in enumerate(wanted)}
-    numbers = _packed(places.get(name, len(wanted)) for name in names)
+    numbers = _packed(places.get(name, len(wanted)) for name in before._names())
+    table = _native.renumber_table(_native.slot_ranks(before), numbers)
+    *held, orphans = array("I", _native.count_held(table, len(wanted) + 1))
 
     # Traffic alone could fill a newcomer with a few hot slots, and leave it almost none of the
     # keys that come later. So a change of members or weights is made by count first.
     is_same_fleet = (
         all(held)
-        and sum(held) == before.slots
+        and not orphans
         and all(member.weight == present[member.name].weight for member in wanted)
     )
     if not (has_traffic and is_same_fleet):
         quotas = _packed([*_quotas(fair, held), 0])
-        table = _native.level_by_count(table, numbers, quotas, _keeping_order(before))
-        numbers = _packed(range(len(wanted)))
+        table = _native.level_by_count(table, quotas, _keeping_order(before))
     if has_traffic:
         shares = array("d", [float(share) / before.slots for share in fair]).tobytes()
-        table = _native.level_by_load(table, numbers, shares, slot_loads(before, keys, sizes))
+        table = _native.level_by_load(table, shares, slot_loads(before, keys, sizes))
     return tuple(member._record for member in wanted), table

@@ -22,7 +22,7 @@ def awkward(kind):
     if kind in WITHOUT_ORDER:
         return make(kind)
     weights = [1] * 7 if kind in WITHOUT_WEIGHTS else [1, 3, 1, 2, 0, 1, 1]
-    keys = [None, None, None, None, None, "cache-0", None]
+    keys = ["cache-0", None, None, None, None, "cache-0", None]
     zones = ["east", "east", "east", "west", "west", "north", None]
     return make(kind, list(map(Member, names(7), keys, weights, zones)))
 

@@ -1,3 +1,4 @@
+import itertools
 import random
 import re
 import statistics
@@ -289,3 +290,8 @@ def test_other_series_of_numbers_are_keys():
     assert len(ring.assign(indexed)) == len(log)
     for keys in log.user[::-1], log.set_index("app").user, indexed.to_numpy():
         assert balance(ring, keys).loads == balance(ring, log.user.tolist()).loads
+
+
+def test_endless_sizes_are_refused_at_once():
+    with pytest.raises(ValueError, match="differ in length"):
+        balance(make(), KEYS, sizes=itertools.repeat(1))

@@ -282,3 +282,14 @@ def test_a_layouts_own_tag_rule_counts_as_a_tag(tagged):
     with pytest.raises(ValueError, match=r"hash_tag changes.*pass keys"):
         diff(make(), tagged)
     assert diff(tagged, tagged).moved == 0
+
+
+def test_distinct_keys_of_any_length_are_told_apart():
+    keys = ["x" * length for length in [*range(300), 8191, 8192, 70_000]] + [*range(5000)]
+    before, after = Ring(["a", "b"]), Ring(["a", "b", "c"])
+    sizes = range(2 * len(keys))
+    change = diff(before, after, keys + keys[::-1], sizes=sizes, distinct=True)
+    once = diff(before, after, keys[::-1], sizes=sizes[len(keys) :])
+    assert (change.counted, change.repeats) == (len(keys), len(keys))
+    assert change.moved_size == once.moved_size
+    assert change.rows["row"] == [row + len(keys) for row in once.rows["row"]]

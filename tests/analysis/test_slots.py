@@ -1,5 +1,6 @@
 """The analysis of schemes that have slots."""
 
+import itertools
 import random
 import re
 from collections import Counter
@@ -164,9 +165,10 @@ def test_a_hot_slot_is_named():
 @pytest.mark.parametrize(
     ("sizes", "error", "message"),
     [
-        ([1, 2], ValueError, "each of the 3 slots, and it has 2"),
-        ([], ValueError, "it has 0"),
-        (np.array([]), ValueError, "it has 0"),
+        ([1, 2], ValueError, "each of the 3 slots, and it has fewer"),
+        ([], ValueError, "it has fewer"),
+        (np.array([]), ValueError, "it has fewer"),
+        (itertools.repeat(1), ValueError, "it has more"),
         ([1, None, 2], ValueError, "slot 1 is missing"),
         (pa.array([1, 2, -1]), ValueError, "slot 2 is missing, negative"),
         ([0, 0, 0], ValueError, "no traffic"),

@@ -30,34 +30,26 @@ PyObject *count_held(PyObject *module, PyObject *args) {
     return counts;
 }
 
-/* Returns a renumbered copy of the table, for the job to change. NULL with an exception. */
-static PyObject *start_job(PyObject *table, PyObject *numbers, mb_levelling *job) {
+/* Returns a copy of the table, for the job to change. NULL with an exception. */
+static PyObject *start_job(PyObject *table, mb_levelling *job) {
     job->slots = count_of(table, sizeof *job->owners);
-    PyObject *copy = bytes_of(NULL, job->slots, sizeof *job->owners);
-    if (copy) {
-        const uint32_t *old = items_of(table);
-        const uint32_t *number_of = items_of(numbers);
-        job->owners = items_of(copy);
-        for (size_t slot = 0, slots = job->slots; slot < slots; slot++) {
-            job->owners[slot] = number_of[old[slot]];
-        }
-    }
+    PyObject *copy = bytes_of(items_of(table), job->slots, sizeof *job->owners);
+    job->owners = copy ? items_of(copy) : NULL;
     return copy;
 }
 
 PyObject *level_by_count(PyObject *module, PyObject *args) {
     const ModuleState *state = PyModule_GetState(module);
     PyObject *table;
-    PyObject *numbers;
     PyObject *given_quotas;
     PyObject *order;
-    if (!PyArg_ParseTuple(args, "SSSS", &table, &numbers, &given_quotas, &order)) {
+    if (!PyArg_ParseTuple(args, "SSS", &table, &given_quotas, &order)) {
         return NULL;
     }
     mb_pace pace = long_call(state);
     mb_levelling job = {.members = count_of(given_quotas, sizeof(uint32_t)), .pace = &pace};
     uint32_t *quotas = mb_duplicate(items_of(given_quotas), job.members, sizeof *quotas);
-    PyObject *result = quotas ? start_job(table, numbers, &job) : PyErr_NoMemory();
+    PyObject *result = quotas ? start_job(table, &job) : PyErr_NoMemory();
     const uint32_t *listed = PyBytes_GET_SIZE(order) ? items_of(order) : NULL;
     if (result && !status_is_ok(state, mb_level_by_count(&job, quotas, listed))) {
         Py_CLEAR(result);
@@ -69,17 +61,16 @@ PyObject *level_by_count(PyObject *module, PyObject *args) {
 PyObject *level_by_load(PyObject *module, PyObject *args) {
     const ModuleState *state = PyModule_GetState(module);
     PyObject *table;
-    PyObject *numbers;
     PyObject *fair;
     PyObject *given_loads;
-    if (!PyArg_ParseTuple(args, "SSSO", &table, &numbers, &fair, &given_loads)) {
+    if (!PyArg_ParseTuple(args, "SSO", &table, &fair, &given_loads)) {
         return NULL;
     }
     mb_pace pace = long_call(state);
     mb_levelling job = {.members = count_of(fair, sizeof(double)), .pace = &pace};
     double total;
     double *loads = copy_slot_loads(given_loads, count_of(table, sizeof(uint32_t)), &total);
-    PyObject *result = loads ? start_job(table, numbers, &job) : NULL;
+    PyObject *result = loads ? start_job(table, &job) : NULL;
     for (size_t slot = 0; result && slot < job.slots; slot++) {
         loads[slot] /= total;
     }

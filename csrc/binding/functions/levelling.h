@@ -1,5 +1,4 @@
-/* What SlotMap.rebalanced asks of C. Tables and other lists are bytes of uint32_t. The owners in a
- * table are given new `numbers` before it is levelled. */
+/* What SlotMap.rebalanced asks of C. Tables and other lists are bytes of uint32_t. */
 #ifndef MOBIUS_LEVELLING_H
 #define MOBIUS_LEVELLING_H
 
@@ -8,10 +7,10 @@
 /* (table, members) -> how many slots each member has */
 PyObject *count_held(PyObject *module, PyObject *args);
 
-/* (table, numbers, quotas, order) -> a new table. An empty order means rising order. */
+/* (table, quotas, order) -> a new table. An empty order means rising order. */
 PyObject *level_by_count(PyObject *module, PyObject *args);
 
-/* (table, numbers, fair shares as bytes of doubles, a buffer of loads) -> a new table */
+/* (table, fair shares as bytes of doubles, a buffer of loads) -> a new table */
 PyObject *level_by_load(PyObject *module, PyObject *args);
 
 #endif

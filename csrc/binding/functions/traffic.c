@@ -153,9 +153,9 @@ double *copy_slot_loads(PyObject *given, size_t slots, double *total) {
         PyErr_NoMemory();
     } else {
         PyErr_Format(PyExc_ValueError,
-                     "without keys, sizes needs a load for each of the %zu slots, and it has %zu: "
+                     "without keys, sizes needs a load for each of the %zu slots, and it has %s: "
                      "give 0 for an idle slot, or pass the keys that the sizes belong to",
-                     slots, count);
+                     slots, count < slots ? "fewer" : "more");
     }
     PyBuffer_Release(&buffer);
     if (loads && !check_slot_loads(loads, slots, total)) {
