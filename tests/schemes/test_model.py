@@ -1,5 +1,6 @@
 """The C against the model, on inputs that a random search would seldom reach."""
 
+import doctest
 import random
 import struct
 
@@ -17,6 +18,11 @@ import model  # noqa: E402
 
 BYTES = [random.Random(length).randbytes(length) for length in range(301)]
 TEXT = [data.decode("latin-1") for data in BYTES] + ["x" * length for length in range(301)]
+
+
+def test_the_short_vectors():
+    failed, tried = doctest.testfile("vectors.md", encoding="utf-8")
+    assert (failed, tried > 20) == (0, True)
 
 
 @every_fleet
