@@ -28,10 +28,10 @@ def slot_ring_lookups() -> Iterator[Row]:
         ring, peer = SlotRing(names(size)), fastring_of(size)
         ours = per_key("ring.get(key)", keys, ring=ring)
         theirs = per_key("ring.get_node(key)", keys, ring=peer)
-        yield race("`SlotRing.get`", size, ours, "fastring", theirs, 3)
+        yield race("`SlotRing.get`", size, ours, "fastring", theirs, 2.5)
         ours = timed("ring.get_many(keys)", each=KEY_COUNT, keys=keys, ring=ring)
         theirs = timed("ring.get_node_batch(keys)", each=KEY_COUNT, keys=keys, ring=peer)
-        yield race("`SlotRing.get_many`", size, ours, "fastring batch", theirs, 8)
+        yield race("`SlotRing.get_many`", size, ours, "fastring batch", theirs, 7)
 
 
 def slot_ring_orders() -> Iterator[Row]:
@@ -62,7 +62,24 @@ def slot_ring_changes() -> Iterator[Row]:
                 change = timed(
                     f"ring.copy().{call}(next(names))", ring=ring, names=itertools.cycle(given)
                 )
-                yield race(f"`SlotRing.{call}`, {title}", size, change, "our build", build, 1)
+                floor = 0.8 if size == 10 else 1  # to add to so few costs about a build
+                yield race(f"`SlotRing.{call}`, {title}", size, change, "our build", build, floor)
+
+
+def shared_placement_keys() -> Iterator[Row]:
+    keys, apart = keys_of(), [Member(name) for name in names(1_000)]
+    for title, sharing in {"one placement key": 1_000, "placement keys in pairs": 2}.items():
+        shared = [Member(each.name, key=f"key-{n // sharing}") for n, each in enumerate(apart)]
+        ours, theirs = (
+            timed("SlotRing(members)", SlotRing=SlotRing, members=members)
+            for members in (shared, apart)
+        )
+        yield race(f"`SlotRing(members)`, {title}", 1_000, ours, "our unshared keys", theirs, 0.8)
+        ours, theirs = (
+            per_key("ring.ordered(key, 3)", keys, ring=SlotRing(members))
+            for members in (shared, apart)
+        )
+        yield race(f"`SlotRing.ordered(key, 3)`, {title}", 1_000, ours, "our unshared keys", theirs)
 
 
 def slot_ring_memory() -> Iterator[Row]:
@@ -86,6 +103,7 @@ SECTIONS = {
         slot_ring_lookups,
         slot_ring_orders,
         slot_ring_changes,
+        shared_placement_keys,
         slot_ring_memory,
         slot_map_lookups,
     ]

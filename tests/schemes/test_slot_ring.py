@@ -59,6 +59,44 @@ def test_a_changed_table_equals_a_fresh_one(kind, count):
         assert ring.slot_owners() == SlotRing(ring.members, slots=2**14).slot_owners()
 
 
+def sharing_keys(kind, count, keys, draw):
+    return [
+        Member(name, key=f"key-{draw.randrange(keys)}", weight=WEIGHTS[kind](draw), zone=zone)
+        for name, zone in zip(
+            names(count), draw.choices("abcd", [20, 5, 2, 1], k=count), strict=True
+        )
+    ]
+
+
+@pytest.mark.parametrize("kind", WEIGHTS)
+@pytest.mark.parametrize("keys", [1, 3, 40, 400])
+def test_members_that_share_placement_keys_follow_the_rule(kind, keys):
+    pytest.importorskip("xxhash")
+    pytest.importorskip("mmh3")
+    import model
+
+    draw = random.Random(keys)
+    ring = SlotRing(sharing_keys(kind, 120, keys, draw), slots=2**9)
+    for step in range(12):
+        owner = ring.get(step)
+        if step % 3 == 0:
+            ring.add(Member(f"new-{step}", key="key-0", weight=WEIGHTS[kind](draw), zone="a"))
+        elif step % 3 == 1:
+            ring.set_weight(owner, WEIGHTS[kind](draw))
+        else:
+            ring.remove(owner)
+        assert ring.slot_owners() == SlotRing(ring.members, slots=2**9).slot_owners()
+    specified = model.of(ring)
+    assert ring.slot_owners()[:64] == list(map(specified.slot_owner, range(64)))
+    zones = {member.name: member.zone for member in ring.members.values()}
+    for key in KEYS[:20]:
+        order = specified.ordered(key)
+        assert ring.ordered(key) == order
+        assert [ring.ordered(key, n) for n in (1, 3, 8)] == [order[:n] for n in (1, 3, 8)]
+        first_of_zone = {zones[name]: name for name in reversed(order)}
+        assert ring.replicas(key, 3) == sorted(first_of_zone.values(), key=order.index)[:3]
+
+
 def test_a_fleet_too_large_for_two_bytes_a_slot():
     ring = SlotRing(names(2**16), slots=2**12)
     for change in (lambda: ring.add("x", weight=9000), lambda: ring.remove("cache-7")):

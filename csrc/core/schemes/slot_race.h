@@ -35,13 +35,27 @@ typedef struct {
     uint32_t *fine; /* only the top half */
     float *inverse_units;
 
+    /* Members that share a placement key visit the slots in one order, so they form a line in which
+     * nobody overtakes. Only the first of each line, its leader, can own a slot. */
+    uint32_t *leader_of;
+    uint32_t *next_in_line; /* MB_NOBODY after the last */
+    uint32_t *leaders;      /* a list of ids */
+    uint32_t leader_count;
+    uint64_t leader_units;
+
     /* Kept by slot_ring_build.c. */
     uint64_t reach;       /* no slot's owner has a greater weighted distance */
-    uint64_t built_units; /* of all members, when `reach` was last exact */
+    uint64_t built_units; /* `leader_units`, when `reach` was last exact */
 } mb_race;
 
-/* For the ring's members, of whom some run. NULL without memory. */
-mb_race *mb_race_new(const mb_ring *ring);
+/* Makes the race in `ring->state`, which the caller frees even after a failure. The ring has
+ * owners.
+ */
+MB_CHECKED mb_status mb_race_make(mb_ring *ring, mb_pace *pace);
+
+MB_INLINE bool mb_is_leader(const mb_race *race, uint32_t id) {
+    return race->runners[id].reciprocal && race->leader_of[id] == id;
+}
 
 MB_INLINE uint32_t mb_mix(mb_course course, uint32_t x, uint32_t offset) {
     x = (x + offset) * MB_MIXER & course.mask;
@@ -87,7 +101,7 @@ bool mb_comes_first(const mb_ring *ring, uint32_t slot, uint32_t a, uint32_t b);
 bool mb_first_to_slot(const mb_ring *ring, uint32_t slot, const uint32_t *groups, size_t wanted,
                       uint32_t *ids);
 
-/* Finds the owners of up to MB_BLOCK slots by asking every member, and returns a weighted distance
+/* Finds the owners of up to MB_BLOCK slots by asking every leader, and returns a weighted distance
  * that none of theirs exceeds. */
 uint64_t mb_winners_of(const mb_ring *ring, const uint32_t *slots, size_t count, uint32_t *ids);
 

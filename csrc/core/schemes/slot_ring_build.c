@@ -1,6 +1,9 @@
-/* To build, each member claims the slots that it reaches by some time, and the few that nobody has
+/* Builds a SlotRing's table, and updates it when the members change.
+ *
+ * To build, each member claims the slots that it reaches by some time, and the few that nobody has
  * reached are settled by asking everyone. A newcomer tries only the slots that it reaches before
- * the last owner did, and a leaver's slots are settled again. */
+ * the last owner did, and a leaver's slots are settled again. Of members that share a placement
+ * key, only the leader takes part. */
 #include "core/schemes/slot_ring_build.h"
 
 #include <math.h>
@@ -12,8 +15,8 @@
 /* Steps to claim a slot, to challenge its owner and to ready a member for the race. To settle a
  * slot takes SETTLE_STEPS, and one more for every MEMBERS_A_STEP members. */
 enum {
-    CLAIM_STEPS = 3,
-    CHALLENGE_STEPS = 3,
+    CLAIM_STEPS = 2,
+    CHALLENGE_STEPS = 5,
     RUNNER_STEPS = 40,
     SETTLE_STEPS = 2,
     MEMBERS_A_STEP = 3
@@ -33,13 +36,13 @@ static uint64_t steps_to_settle(uint32_t members) {
  * fleet so small that claims do not pay. */
 static double halvings_for(uint32_t members) {
     const double saving = (double)steps_to_settle(members) / CLAIM_STEPS;
-    return saving > 3 ? log2(saving) : 0;
+    return saving > 2.5 ? log2(saving) : 0;
 }
 
-static uint64_t steps_to_build(uint32_t slots, uint32_t members) {
-    const double halvings = halvings_for(members);
+static uint64_t steps_to_build(uint32_t slots, uint32_t leaders, uint32_t members) {
+    const double halvings = halvings_for(leaders);
     const double each =
-        halvings * 0.7 * CLAIM_STEPS + (double)steps_to_settle(members) / exp2(halvings);
+        halvings * 0.7 * CLAIM_STEPS + (double)steps_to_settle(leaders) / exp2(halvings);
     return (uint64_t)(each * slots) + (uint64_t)members * RUNNER_STEPS;
 }
 
@@ -79,7 +82,8 @@ static bool claim_slots(const mb_ring *ring, uint64_t distance, uint64_t *claims
     const mb_race *race = ring->state;
     const unsigned shift = mb_leading_zeros(distance | 1) - 1; /* keeps the top bit clear */
     memset(claims, 0xFF, ring->slots * sizeof *claims);
-    for (uint32_t id = 0; id < ring->roster.ids; id++) {
+    for (size_t line = 0; line < race->leader_count; line++) {
+        const uint32_t id = race->leaders[line];
         const uint32_t ranks = ranks_within(race->course, &race->runners[id], distance);
         for (uint32_t first = 0; first < ranks; first += MB_BLOCK) {
             const size_t count = MB_MIN(ranks - first, (uint32_t)MB_BLOCK);
@@ -121,7 +125,7 @@ static bool settle(open_slots *open, bool all) {
         for (size_t i = 0; i < count; i++) {
             mb_set_slot_owner(table, slots[i], ids[i]);
         }
-        going = mb_keep_going(open->pace, count * steps_to_settle(open->ring->roster.ids));
+        going = mb_keep_going(open->pace, count * steps_to_settle(race->leader_count));
     }
     return going;
 }
@@ -150,15 +154,17 @@ static mb_status build(mb_edit *edit, mb_ring *ring, const mb_change *change) {
     if (ring->owners == 0) {
         return MB_OK;
     }
-    if (mb_is_too_long(edit->pace, steps_to_build(ring->slots, ring->owners))) {
+    if (mb_is_too_long(edit->pace, steps_to_build(ring->slots, ring->owners, ring->owners))) {
         return MB_INTERRUPTED;
     }
-    const double halvings = halvings_for(ring->owners);
-    mb_race *race = ring->state = mb_race_new(ring);
-    if (!race || mb_slot_table_make(ring) != MB_OK) {
-        return MB_NO_MEMORY;
+    mb_status status = mb_race_make(ring, edit->pace);
+    status = status == MB_OK ? mb_slot_table_make(ring) : status;
+    if (status != MB_OK) {
+        return status;
     }
-    race->built_units = ring->vnodes;
+    mb_race *race = ring->state;
+    race->built_units = race->leader_units;
+    const double halvings = halvings_for(race->leader_count);
     if (halvings == 0) {
         return fill_table(ring, NULL, edit->pace) ? MB_OK : MB_INTERRUPTED;
     }
@@ -167,7 +173,7 @@ static mb_status build(mb_edit *edit, mb_ring *ring, const mb_change *change) {
         return MB_NO_MEMORY;
     }
     /* The chance that nobody reaches a slot halves with each 2^57 / units of weighted distance. */
-    race->reach = (uint64_t)(halvings * 0x1p57 / (double)ring->vnodes);
+    race->reach = (uint64_t)(halvings * 0x1p57 / (double)race->leader_units);
     const bool done =
         claim_slots(ring, race->reach, claims, edit->pace) && fill_table(ring, claims, edit->pace);
     mb_free(claims);
@@ -183,7 +189,8 @@ static uint64_t price(const mb_ring *ring, const mb_change *change) {
     uint64_t joining = 0;
     double challenged = 0; /* in whole tables */
     for (size_t i = 0; i < change->removed_count; i++) {
-        leaving += ring->roster.seats[change->removed[i]].vnodes;
+        const uint32_t id = change->removed[i];
+        leaving += mb_is_leader(race, id) ? ring->roster.seats[id].vnodes : 0;
     }
     for (size_t i = 0; i < change->added_count; i++) {
         joining += change->added[i].vnodes;
@@ -191,14 +198,17 @@ static uint64_t price(const mb_ring *ring, const mb_change *change) {
     }
     const uint32_t members =
         (uint32_t)(ring->roster.count - change->removed_count + change->added_count);
-    const double settled = (double)leaving / (double)ring->vnodes;
-    const double each = settled * (double)steps_to_settle(members) + challenged * CHALLENGE_STEPS;
+    const uint32_t most_leaders =
+        MB_MIN(members, race->leader_count + (uint32_t)change->added_count);
+    const double settled = (double)leaving / (double)race->leader_units;
+    const double each =
+        settled * (double)steps_to_settle(most_leaders) + challenged * CHALLENGE_STEPS;
     const uint64_t steps = (uint64_t)(each * ring->slots) + (uint64_t)members * RUNNER_STEPS;
     /* Newcomers never lower `reach`, so a fleet that has doubled is built again to find it. */
-    const bool worth_patching = leaving < ring->vnodes &&
-                                ring->vnodes - leaving + joining <= 2 * race->built_units &&
+    const bool worth_patching = leaving < race->leader_units &&
+                                race->leader_units - leaving + joining <= 2 * race->built_units &&
                                 mb_width_for(members) == ring->slot_table.width &&
-                                steps < steps_to_build(ring->slots, members);
+                                steps < steps_to_build(ring->slots, most_leaders, members);
     return worth_patching ? steps : MB_BUILD_INSTEAD;
 }
 
@@ -272,16 +282,18 @@ static bool challenge_owners(const mb_ring *ring, uint32_t id, mb_pace *pace) {
 static mb_status change_table(mb_edit *edit, mb_ring *ring, const mb_change *change) {
     const mb_race *before = edit->ring->state;
     mb_reseat(edit, ring, change);
-    mb_race *race = ring->state = mb_race_new(ring);
-    if (!race) {
-        return MB_NO_MEMORY;
+    mb_status status = mb_race_make(ring, edit->pace);
+    if (status != MB_OK) {
+        return status;
     }
+    mb_race *race = ring->state;
     race->reach = before->reach;
-    race->built_units = MB_MIN(before->built_units, ring->vnodes);
-    mb_status status = change->removed_count ? settle_vacated(ring, change, edit->pace) : MB_OK;
+    race->built_units = MB_MIN(before->built_units, race->leader_units);
+    status = change->removed_count ? settle_vacated(ring, change, edit->pace) : MB_OK;
     for (size_t i = 0; i < change->added_count && status == MB_OK; i++) {
         const uint32_t id = mb_roster_find(&ring->roster, change->added[i].member->spec.name);
-        status = challenge_owners(ring, id, edit->pace) ? MB_OK : MB_INTERRUPTED;
+        status = !mb_is_leader(race, id) || challenge_owners(ring, id, edit->pace) ? MB_OK
+                                                                                   : MB_INTERRUPTED;
     }
     return status;
 }
