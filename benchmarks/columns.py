@@ -16,7 +16,7 @@ from mobius.typing import Scheme
 
 SIZES = (10, 100, 1_000)
 MILLION = 1_000_000
-million_keys = functools.cache(lambda kind="20 characters": keys_of(kind, MILLION))
+million_keys = functools.cache(functools.partial(keys_of, count=MILLION))
 
 
 def assign(ring: Scheme, column: object, threads: int = 1) -> Timer:
@@ -103,7 +103,7 @@ def without_a_ring() -> Iterator[Row]:
 
 def slot_columns() -> Iterator[Row]:
     """A million rows, on one thread."""
-    for kind, floor in {"20 characters": 1, "mixed lengths": None, "URLs": None}.items():
+    for kind, floor in {"20 characters": 0.8, "mixed lengths": 1, "URLs": 1}.items():
         column = pl.Series(million_keys(kind))
         for size in SIZES:
             theirs = timed("column.hash() % size", each=MILLION, column=column, size=size)

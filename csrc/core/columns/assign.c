@@ -1,10 +1,10 @@
 /* Turns blocks of keys into codes, and cuts a column into slices for threads to take. */
 #include "core/columns/assign.h"
 
-#include "core/columns/hash_strings.h"
 #include "core/ring/slots.h"
+#include "core/ring/steps.h"
 
-enum { PLAIN_SLICE_ROWS = 32768, BYTES_FOR_ONE_LOOKUP = 128, STATUS_BITS = 8 };
+enum { MOST_SLICE_ROWS = 32768, BYTES_FOR_ONE_LOOKUP = 128, STATUS_BITS = 8 };
 #define NO_FAILURE UINT64_MAX
 
 static void mark_nulls(const bool *restrict nulls, size_t count, int32_t *restrict codes) {
@@ -72,6 +72,17 @@ static bool position_integers(const mb_ring *ring, const mb_chunk *chunk, size_t
     return mb_integer_positions(ring, values, count, chunk->is_signed, positions) == count;
 }
 
+/* Arrow strings are hashed where they lie. False if a row is out of bounds. */
+static bool position_strings(const mb_ring *ring, const mb_chunk *chunk, size_t start, size_t count,
+                             const bool *nulls, uint64_t *positions) {
+    mb_bytes keys[MB_BLOCK];
+    if (mb_read_keys(chunk, start, &count, nulls, NULL, keys) != MB_OK) {
+        return false;
+    }
+    mb_xxh3_adjacent(keys, count, ring->options.seed, positions);
+    return true;
+}
+
 /* Whether the ring has a table of 2^n slots, so that a position's low bits are its slot. */
 static bool slot_is_low_bits(const mb_ring *ring) {
     return ring->native && ring->scheme->has_slot_table && (ring->slots & (ring->slots - 1)) == 0;
@@ -88,21 +99,23 @@ static void rank_slot_owners(mb_coding coding, const uint64_t *positions, size_t
     }
 }
 
-/* For the commonest columns, goes from rows to positions with no block of keys in between. False
- * leaves the rows to the general path, which also finds any bad one. */
+/* For the commonest columns, goes from rows to positions with no layout's spelling in between.
+ * False leaves the rows to the general path, which also finds any bad one. */
 static MB_NOINLINE bool code_directly(mb_coding coding, const mb_chunk *chunk, size_t start,
                                       size_t count, int32_t *codes) {
     const mb_ring *ring = coding.ring;
     const bool integers = ring->options.layout->takes_key &&
                           (chunk->kind == MB_ROWS_INTEGERS || chunk->kind == MB_ROWS_RANGE);
-    if (!ring->owners || !ring->scheme->owners || !(integers || mb_can_hash_strings(ring, chunk))) {
+    const bool strings =
+        ring->native && (chunk->kind == MB_ROWS_VIEWS || chunk->kind == MB_ROWS_OFFSETS);
+    if (!ring->owners || !ring->scheme->owners || !(integers || strings)) {
         return false;
     }
     uint64_t positions[MB_BLOCK];
     bool nulls[MB_BLOCK];
     mb_read_nulls(chunk, start, count, nulls);
     if (integers ? !position_integers(ring, chunk, start, count, nulls, positions)
-                 : !mb_hash_strings(chunk, start, count, positions)) {
+                 : !position_strings(ring, chunk, start, count, nulls, positions)) {
         return false;
     }
     if (coding.ranks && slot_is_low_bits(ring)) {
@@ -116,7 +129,7 @@ static MB_NOINLINE bool code_directly(mb_coding coding, const mb_chunk *chunk, s
     return true;
 }
 
-/* False, for a damaged index, leaves the rows to mb_read_block, which finds the row. */
+/* False if an index is out of range. mb_read_block then finds which row has it. */
 static MB_NOINLINE bool copy_dictionary_codes(const int32_t *known, const mb_chunk *chunk,
                                               size_t start, size_t count, int32_t *codes) {
     uint64_t rows[MB_BLOCK];
@@ -173,23 +186,19 @@ static mb_status assign_block(const mb_assign_task *task, uint8_t *room, size_t 
     return status;
 }
 
-/* Roughly what a short key costs, in lookups on the plain ring. */
-static size_t row_cost(const mb_ring *ring) {
-    if (ring->scheme->asks_every_member) {
-        return 1 + ring->roster.ids / 2;
+static uint64_t steps_for_a_row(const mb_assign_task *task) {
+    const mb_column *column = &task->column;
+    if (task->dictionary_codes) {
+        return MB_QUICKEST_LOOKUP_STEPS;
     }
-    const bool one_read = ring->plain || (ring->native && ring->scheme->has_slot_table);
-    return one_read ? 1 : 2 + (size_t)ring->options.probes;
+    return mb_steps_to_find_owner(task->coding.ring) *
+           (1 + mb_column_row_size(column) / BYTES_FOR_ONE_LOOKUP + column->part_count);
 }
 
 void mb_assign_start(mb_assign_task *task) {
     const mb_column *column = &task->column;
-    const uint64_t cost =
-        task->dictionary_codes
-            ? 1
-            : (uint64_t)row_cost(task->coding.ring) *
-                  (1 + mb_column_row_size(column) / BYTES_FOR_ONE_LOOKUP + column->part_count);
-    task->slice_rows = (size_t)((PLAIN_SLICE_ROWS + cost - 1) / cost);
+    const uint64_t steps = steps_for_a_row(task);
+    task->slice_rows = (size_t)((MOST_SLICE_ROWS * MB_QUICKEST_LOOKUP_STEPS + steps - 1) / steps);
     task->slices = (column->rows + task->slice_rows - 1) / task->slice_rows;
     atomic_init(&task->next_slice, 0);
     atomic_init(&task->first_failure, NO_FAILURE);

@@ -4,6 +4,7 @@
 #include "core/ring/replicas.h"
 #include "core/ring/slots.h"
 
+/* What the caller wants to know about each key. */
 typedef struct {
     const mb_ring *ring;
     mb_walk *walk;

@@ -1,8 +1,53 @@
 /* Decodes the rows of each kind of chunk into keys. */
 #include "core/columns/rows.h"
 
+#include "core/hash/xxh3.h"
 #include "core/util/decimal.h"
 #include "core/util/text.h"
+
+enum { VIEW_BYTES = 16, LONGEST_INLINE_VIEW = 12, BYTES_AHEAD = 4096 };
+
+MB_INLINE const uint8_t *row_at(const mb_chunk *chunk, size_t row) {
+    return chunk->values + (ptrdiff_t)row * chunk->stride;
+}
+
+/* In this machine's byte order, and at any alignment. */
+MB_INLINE uint64_t load_unsigned(const uint8_t *source, size_t width) {
+    uint64_t value = 0;
+    memcpy((uint8_t *)&value + (MB_BIG_ENDIAN ? sizeof value - width : 0), source, width);
+    return value;
+}
+
+/* False, with an empty key, if the view points outside its buffer. Whether a key lies in the view
+ * itself is often a coin toss, so no branch depends on it. */
+MB_INLINE bool read_view(const mb_chunk *chunk, const uint8_t *view, mb_bytes *key) {
+    const uint64_t size = load_unsigned(view, 4);
+    /* All ones if the key is in a buffer, and 0 if it is in the view. */
+    const uint64_t apart = 0 - (uint64_t)(size > LONGEST_INLINE_VIEW);
+    const uint64_t buffer = load_unsigned(view + 8, 4) & apart;
+    const uint64_t offset = load_unsigned(view + 12, 4);
+    if (MB_UNLIKELY(buffer >= chunk->buffer_count ||
+                    (int64_t)((offset + size) & apart) > chunk->buffer_sizes[buffer])) {
+        *key = (mb_bytes){view + 4, apart ? 0 : (size_t)size};
+        return !apart;
+    }
+    const uintptr_t in_buffer = (uintptr_t)chunk->buffers[buffer] + (uintptr_t)offset;
+    const uintptr_t start =
+        (uintptr_t)mb_if_below(LONGEST_INLINE_VIEW, size, in_buffer, (uintptr_t)(view + 4));
+    *key = (mb_bytes){(const uint8_t *)start, (size_t)size}; // NOLINT(performance-no-int-to-ptr)
+    return true;
+}
+
+/* The key between two offsets. False if they are out of order or out of bounds. */
+MB_INLINE bool read_between(mb_bytes data, const uint8_t *offsets, size_t width, mb_bytes *key) {
+    const uint64_t begin = load_unsigned(offsets, width);
+    const uint64_t end = load_unsigned(offsets + width, width);
+    if (MB_UNLIKELY(end < begin || end > data.size)) {
+        return false;
+    }
+    *key = (mb_bytes){data.data + begin, (size_t)(end - begin)};
+    return true;
+}
 
 MB_INLINE bool is_null_at(const mb_chunk *chunk, size_t row) {
     const size_t bit = chunk->validity_offset + row;
@@ -35,7 +80,7 @@ void mb_read_nulls(const mb_chunk *chunk, size_t start, size_t count, bool *null
     }
 }
 
-/* Unchecked, so it is good only for an estimate. */
+/* The size that a row says it has. It is not checked, so use it only for an estimate. */
 static uint32_t claimed_size(const mb_chunk *chunk, size_t row) {
     const uint8_t *start = row_at(chunk, row);
     if (chunk->kind == MB_ROWS_OFFSETS) {
@@ -138,6 +183,7 @@ MB_INLINE mb_status read_offsets(const mb_chunk *chunk, size_t start, size_t cou
     const mb_bytes data = chunk->data;
     MB_UNROLL
     for (size_t i = 0; i < count; i++) {
+        mb_prefetch_past(offsets + i * width, BYTES_AHEAD);
         if (MB_UNLIKELY(!read_between(data, offsets + i * width, width, &keys[i]))) {
             return MB_DAMAGED_COLUMN;
         }
@@ -150,7 +196,9 @@ static mb_status read_views(const mb_chunk *chunk, size_t start, size_t count, c
                             mb_bytes *keys) {
     const mb_chunk local = *chunk;
     const uint8_t *view = row_at(chunk, start);
+    MB_UNROLL
     for (size_t i = 0; i < count; i++, view += VIEW_BYTES) {
+        mb_prefetch_past(view, BYTES_AHEAD);
         if (MB_UNLIKELY(!read_view(&local, view, &keys[i])) && !nulls[i]) {
             return MB_DAMAGED_COLUMN;
         }

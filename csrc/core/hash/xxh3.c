@@ -4,92 +4,112 @@
 #include "core/util/cpu.h"
 
 /* XXH3 has its own code for each of several ranges of length, and lengths in no pattern make the
- * CPU guess wrong at every other key. A mixed block is therefore hashed one range at a time. */
+ * CPU guess wrong at every other key. A mixed block is therefore hashed one range at a time. A loop
+ * for one range also lets the compiler keep that range's constants in registers. */
+/* clang-format off */
+#define EACH_RANGE(X) /* its number, and its least and most bytes */ \
+    X(0, 0, 3) X(1, 4, 8) X(2, 9, 16) X(3, 17, 32) X(4, 33, 64) X(5, 65, 96) X(6, 97, SIZE_MAX)
+/* clang-format on */
 enum { RANGES = 7, COUNT_BITS = 9, SAMPLE = 16, MOST_CHANGES_IN_SAMPLE = 2 };
 _Static_assert(MB_BLOCK <= 256 && RANGES * COUNT_BITS <= 64, "rows and counts are packed");
 
-/* The ranges end at 3, 8, 16, 32, 64 and 96 bytes, and the last has all longer keys. */
 MB_INLINE size_t range_of(size_t size) {
-    static const uint8_t by_fours[] = {0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4,
-                                       4, 4, 4, 5, 5, 5, 5, 5, 5, 5, 5, 6};
-    size_t fours = (size - (size > 4)) / 4;
-    return by_fours[MB_MIN(fours, MB_LENGTH(by_fours) - 1)];
+#define EIGHT(range) range, range, range, range, range, range, range, range
+    static const uint8_t by_size[] = {0,        0,        0,        0,        1,        1,
+                                      1,        1,        1,        EIGHT(2), EIGHT(3), EIGHT(3),
+                                      EIGHT(4), EIGHT(4), EIGHT(4), EIGHT(4), EIGHT(5), EIGHT(5),
+                                      EIGHT(5), EIGHT(5), 6};
+    return by_size[MB_MIN(size, MB_LENGTH(by_size) - 1)];
 }
 
 MB_INLINE bool is_mixed(const mb_bytes *keys, size_t count) {
     size_t changes = 0;
     for (size_t i = 1; count >= (size_t)4 * SAMPLE && i < SAMPLE; i++) {
-        changes += keys[i].size != keys[i - 1].size &&
-                   range_of(keys[i].size) != range_of(keys[i - 1].size);
+        changes += range_of(keys[i].size) != range_of(keys[i - 1].size);
     }
     return changes > MOST_CHANGES_IN_SAMPLE;
 }
 
-MB_INLINE void hash_by_range(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
-    const uint64_t count_mask = (1U << COUNT_BITS) - 1;
+/* Also starts to fetch the memory that lies `ahead` bytes past the key. */
+MB_INLINE uint64_t hash_in_range(mb_bytes key, size_t least, size_t most, uint64_t seed,
+                                 size_t ahead) {
+    MB_ASSUME(key.size >= least && key.size <= most);
+    mb_prefetch_past(key.data, ahead);
+    if (least > 32) {
+        mb_prefetch_past(key.data, ahead + 64);
+    }
+    return mb_xxh3(key, seed);
+}
+
+MB_INLINE void hash_by_range(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
+                             uint64_t *hashes) {
     uint8_t rows[RANGES][MB_BLOCK];
+    const uint64_t count_mask = (1U << COUNT_BITS) - 1;
     uint64_t counts = 0; /* in one register, so that no key waits for a store */
+    MB_UNROLL
     for (size_t row = 0; row < count; row++) {
-        size_t range = range_of(keys[row].size);
+        const size_t range = range_of(keys[row].size);
         rows[range][counts >> (COUNT_BITS * range) & count_mask] = (uint8_t)row;
         counts += UINT64_C(1) << (COUNT_BITS * range);
     }
-    for (size_t range = 0; range < RANGES; range++, counts >>= COUNT_BITS) {
-        for (size_t i = 0; i < (counts & count_mask); i++) {
-            hashes[rows[range][i]] = mb_xxh3(keys[rows[range][i]], seed);
-        }
+#define HASH_ROWS(range, least, most)                                                              \
+    for (size_t i = 0; i < (counts >> (COUNT_BITS * (range)) & count_mask); i++) {                 \
+        hashes[rows[range][i]] = hash_in_range(keys[rows[range][i]], least, most, seed, ahead);    \
     }
+    EACH_RANGE(HASH_ROWS)
 }
 
-/* Hashes from `row` until a key's length leaves the range, and returns that key's row. A loop for
- * one range lets the compiler keep that range's constants in registers. */
+/* Hashes from `row` until a key's length leaves the range, and returns that key's row. */
 MB_INLINE size_t hash_run(const mb_bytes *keys, size_t row, size_t count, size_t least, size_t most,
-                          uint64_t seed, uint64_t *hashes) {
+                          uint64_t seed, size_t ahead, uint64_t *hashes) {
     for (; row < count && keys[row].size - least <= most - least; row++) {
-        MB_ASSUME(keys[row].size >= least && keys[row].size <= most);
-        hashes[row] = mb_xxh3(keys[row], seed);
+        hashes[row] = hash_in_range(keys[row], least, most, seed, ahead);
     }
     return row;
 }
 
-MB_INLINE void hash_with_seed(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
+MB_INLINE void hash_with_seed(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
+                              uint64_t *hashes) {
     if (is_mixed(keys, count)) {
-        hash_by_range(keys, count, seed, hashes);
+        hash_by_range(keys, count, seed, ahead, hashes);
         return;
     }
     for (size_t row = 0; row < count;) {
-        row = hash_run(keys, row, count, 4, 8, seed, hashes);
-        row = hash_run(keys, row, count, 9, 16, seed, hashes);
-        row = hash_run(keys, row, count, 17, 32, seed, hashes);
-        row = hash_run(keys, row, count, 33, 64, seed, hashes);
-        row = hash_run(keys, row, count, 65, SIZE_MAX, seed, hashes);
-        row = hash_run(keys, row, count, 0, 3, seed, hashes);
+#define HASH_RUN(range, least, most)                                                               \
+    row = hash_run(keys, row, count, least, most, seed, ahead, hashes);
+        EACH_RANGE(HASH_RUN)
     }
 }
 
 /* With seed 0, the compiler folds XXH3's secret into constants. */
-MB_INLINE void hash_keys(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
+MB_INLINE void hash_keys(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
+                         uint64_t *hashes) {
     if (seed == 0) {
-        hash_with_seed(keys, count, 0, hashes);
+        hash_with_seed(keys, count, 0, ahead, hashes);
     } else {
-        hash_with_seed(keys, count, seed, hashes);
+        hash_with_seed(keys, count, seed, ahead, hashes);
     }
 }
 
-MB_FLATTEN static void hash_block(const mb_bytes *keys, size_t count, uint64_t seed,
+MB_FLATTEN static void hash_block(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
                                   uint64_t *hashes) {
-    hash_keys(keys, count, seed, hashes);
+    hash_keys(keys, count, seed, ahead, hashes);
 }
 
 #if MB_HAS_AVX2
 /* The same code, compiled to use BMI2's faster multiplication. */
 MB_AVX2 MB_FLATTEN static void hash_block_avx2(const mb_bytes *keys, size_t count, uint64_t seed,
-                                               uint64_t *hashes) {
-    hash_keys(keys, count, seed, hashes);
+                                               size_t ahead, uint64_t *hashes) {
+    hash_keys(keys, count, seed, ahead, hashes);
 }
 #endif
 
 /* Not MB_FLATTEN: since version 22, Clang refuses a flattened function that calls an AVX2 one. */
 void mb_xxh3_block(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
-    MB_DISPATCH(hash_block, keys, count, seed, hashes);
+    MB_DISPATCH(hash_block, keys, count, seed, 0, hashes);
+}
+
+void mb_xxh3_adjacent(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
+    enum { BYTES_OF_A_BLOCK = 64 * MB_BLOCK }; /* if the keys are about as long as URLs */
+    MB_DISPATCH(hash_block, keys, count, seed, BYTES_OF_A_BLOCK, hashes);
 }
