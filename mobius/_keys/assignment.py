@@ -21,7 +21,6 @@ from typing import (
     overload,
 )
 
-from mobius._keys import refusals
 from mobius._native import Codes
 from mobius._util.text import counted
 
@@ -82,10 +81,7 @@ class _Coded(_Rows[_Value]):
         return self._codes.to_arrow()
 
     def __arrow_array__(self, type: object = None) -> object:
-        # PyArrow fails to cast a capsule to the type that its caller wants, and its older releases
-        # do not cast what this method returns.
-        if not hasattr(sys.modules["pyarrow"].Array, "__arrow_c_array__"):
-            refusals.too_old("pyarrow", "16", "its arrays")
+        # Without this method, `pyarrow.array(result, type)` fails: PyArrow cannot cast a capsule.
         capsules = SimpleNamespace(__arrow_c_array__=self.__arrow_c_array__)
         column = sys.modules["pyarrow"].array(capsules)
         return column if type is None else column.cast(type)
@@ -230,7 +226,7 @@ class SlotNumbers(_Coded[int]):
                 "some keys are null, and a NumPy array of slots cannot hold a null: use "
                 ".to_pandas(), pyarrow.array(slots) or polars.Series(slots), or drop those rows"
             )
-        if copy is None:  # which NumPy 1 does not take
+        if copy is None:  # NumPy 1 does not take copy=None
             return np.asarray(numbers, dtype)
         return np.array(numbers, dtype, copy=copy)
 

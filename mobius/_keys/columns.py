@@ -33,7 +33,7 @@ def usable_cpus() -> int:
 
 
 def is_null(item: Any) -> bool:
-    """Whether this is a missing value: None, NaN, or pandas' or NumPy's own. C asks here too."""
+    """Whether this is a missing value: None, NaN, or pandas' or NumPy's own."""
     if item is None or isinstance(item, float):
         return item is None or bool(item != item)
     pandas, numpy, masked = (sys.modules.get(name) for name in ("pandas", "numpy", "numpy.ma"))
@@ -129,18 +129,6 @@ def _arrow_stream(column: Any) -> Reader:
     return ARROW_STREAM, column.__arrow_c_stream__(), None
 
 
-def _pyarrow_array(column: Any) -> Reader:
-    if not hasattr(column, "__arrow_c_array__"):
-        refusals.too_old("pyarrow", "16", "its arrays")
-    return _arrow_array(column)
-
-
-def _pyarrow_chunks(column: Any) -> Reader:
-    if not hasattr(column, "__arrow_c_stream__"):
-        refusals.too_old("pyarrow", "16", "a chunked array")
-    return _arrow_stream(column)
-
-
 def _numpy(column: Any) -> Reader:
     if column.ndim != 1:
         raise TypeError(
@@ -150,11 +138,11 @@ def _numpy(column: Any) -> Reader:
     kind = column.dtype.kind
     if kind == "T":
         return _numpy_strings(column)
-    return (BUFFER, column, None) if kind in "iuSUO" else _not_keys(column)
+    return (BUFFER, column, None) if kind in "iuSUO" else _refuse_dtype(column)
 
 
-def _not_keys(column: Any) -> Reader:
-    # Given no rows and no dtype, NumPy and pandas choose floats.
+def _refuse_dtype(column: Any) -> Reader:
+    # An empty column of floats is let through: given no dtype, NumPy and pandas choose floats.
     if column.dtype.kind != "f" or len(column):
         refusals.dtype(column.dtype)
     return _objects(())
@@ -178,7 +166,7 @@ def _masked_numpy(column: Any) -> Reader:
     return BUFFER, column.data, column.mask
 
 
-def _pandas_labelled(column: Any) -> Reader:
+def _pandas_series(column: Any) -> Reader:
     return reader(column.array)
 
 
@@ -194,7 +182,7 @@ def _pandas_range(column: Any) -> Reader:
 
 
 def _pandas_arrow(array: Any) -> Reader:
-    return _pyarrow_chunks(array.__arrow_array__())
+    return _arrow_stream(array.__arrow_array__())
 
 
 def _pandas_categorical(array: Any) -> Reader:
@@ -219,7 +207,7 @@ def _pandas_integers(array: Any) -> Reader:
 
 def _pandas_other(array: Any) -> Reader:
     if array.dtype.kind in refusals.ARROW_FORMAT_BY_KIND:
-        return _not_keys(array)
+        return _refuse_dtype(array)
     return _numpy(sys.modules["numpy"].asarray(array))
 
 
@@ -233,11 +221,8 @@ def _polars(column: Any) -> Reader:
     # Polars exports an Object as its address, and 128-bit integers in a format of its own.
     if dtype in ("Object", "Int128", "UInt128"):
         return _objects(column)
-    release = _polars_release()
-    if release < (1, 4):
-        refusals.too_old("polars", "1.4", "a Series")
-    # Earlier releases export these two with a schema that does not match their arrays.
-    if release < (1, 34) and dtype in ("Categorical", "Enum"):
+    # Before 1.34, Polars exports these two with a schema that does not match their arrays.
+    if dtype in ("Categorical", "Enum") and _polars_release() < (1, 34):
         column = column.cast(str)
     return _arrow_stream(column)
 
@@ -252,7 +237,7 @@ _READERS: tuple[tuple[str, str, Callable[[Any], Reader]], ...] = (
     ("builtins", "range", _range),
     ("numpy.ma", "MaskedArray", _masked_numpy),
     ("numpy", "ndarray", _numpy),
-    ("pandas", "Series", _pandas_labelled),
+    ("pandas", "Series", _pandas_series),
     ("pandas", "RangeIndex", _pandas_range),
     ("pandas", "Index", _pandas_index),
     ("pandas", "Categorical", _pandas_categorical),
@@ -261,8 +246,6 @@ _READERS: tuple[tuple[str, str, Callable[[Any], Reader]], ...] = (
     ("pandas.api.extensions", "ExtensionArray", _pandas_other),
     ("polars", "Series", _polars),
     ("polars", "Expr", refusals.expression),
-    ("pyarrow", "Array", _pyarrow_array),
-    ("pyarrow", "ChunkedArray", _pyarrow_chunks),
     ("dask.dataframe", "Series", refusals.lazy),
 )
 _MOST_REMEMBERED_TYPES = 256
@@ -275,7 +258,7 @@ def _choose(kind: type) -> Callable[[Any], Reader]:
             return read
     if hasattr(kind, "columns"):
         return refusals.table
-    # One that offers both, as nanoarrow's Array does, can give an array only if it has one chunk.
+    # The stream comes first: nanoarrow's Array offers both, but its array fails on several chunks.
     if hasattr(kind, "__arrow_c_stream__"):
         return _arrow_stream
     return _arrow_array if hasattr(kind, "__arrow_c_array__") else _iterable
@@ -315,10 +298,10 @@ def _key_reader(keys: Any) -> Reader:
 def _key_objects(keys: Any) -> Any:
     """For calls that give the keys back."""
     read = check_keys(keys)
-    if read in (_pyarrow_array, _pyarrow_chunks):  # iterating gives Arrow scalars, not keys
-        return keys.to_pylist()
+    if read in (_arrow_array, _arrow_stream) and hasattr(keys, "to_pylist"):
+        return keys.to_pylist()  # iterating would give Arrow scalars, not keys
     # pandas lists its strings faster than it yields them.
-    return keys.tolist() if read in (_pandas_labelled, _pandas_index) else keys
+    return keys.tolist() if read in (_pandas_series, _pandas_index) else keys
 
 
 HELPERS.update(

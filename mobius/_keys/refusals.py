@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, NoReturn
 
 # The kinds of NumPy dtype that have advice of their own, which goes by Arrow's format string.
@@ -92,10 +91,3 @@ def unordered(column: Any) -> NoReturn:
     raise TypeError(
         f"a {type(column).__name__} has no rows for the result to line up with: pass a list"
     )
-
-
-def too_old(library: str, needed: str, what: str) -> NoReturn:
-    raise TypeError(
-        f"mobius needs {library} {needed} or later for {what}, and this is {library} "
-        f"{sys.modules[library].__version__}: pip install --upgrade {library}"
-    ) from None

@@ -4,9 +4,7 @@ import contextlib
 import fileinput
 import gzip
 import io
-import sys
 import tempfile
-from types import SimpleNamespace
 
 import pytest
 from support import make
@@ -81,26 +79,6 @@ def test_get_many_names_a_null_row_of_a_column():
     pa = pytest.importorskip("pyarrow")
     with pytest.raises(TypeError, match=r"(?s)missing value.*assign.*row 700"):
         RING.get_many(pa.array(["a"] * 700 + [None]))
-
-
-@pytest.mark.parametrize(
-    ("library", "release", "kind", "needed"),
-    [
-        ("polars", "1.3.0", "Series", "polars 1.4"),
-        ("polars", "0.20.31", "Series", "polars 1.4"),
-        ("pyarrow", "15.0.2", "ChunkedArray", "pyarrow 16"),
-        ("pyarrow", "13.0.0", "Array", "pyarrow 16"),
-    ],
-)
-def test_a_library_that_is_too_old_names_the_release(library, release, kind, needed, monkeypatch):
-    """The stand-in, like those releases, has no export that works. `get_many` needs none."""
-    column = type(kind, (), {"dtype": None, "__iter__": lambda _: iter("ab")})
-    monkeypatch.setitem(
-        sys.modules, library, SimpleNamespace(__version__=release, **{kind: column})
-    )
-    with pytest.raises(TypeError, match=f"needs {needed} or later.*this is {library} {release}"):
-        RING.assign(column())
-    assert RING.get_many(column()) == RING.get_many(["a", "b"])
 
 
 @pytest.mark.parametrize("call", ["group", "allocate", "distribute"])

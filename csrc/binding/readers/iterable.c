@@ -192,12 +192,10 @@ static void drop_block(ObjectReader *reader) {
 }
 
 bool read_iterable(const KeyConsumer *consumer, PyObject *iterable, const Py_buffer *array) {
-    ModuleState *state = consumer->state;
     const bool in_place = array || PyList_CheckExact(iterable);
     const bool indexed = PyTuple_CheckExact(iterable) || (MAY_BORROW_ITEMS && in_place);
     /* On the heap, since the iterable's own code may recurse on top of this frame. */
-    ObjectReader *reader = atomic_exchange(&state->spare_reader, NULL);
-    reader = reader ? reader : mb_allocate(1, sizeof *reader);
+    ObjectReader *reader = mb_allocate(1, sizeof *reader);
     if (!reader) {
         return PyErr_NoMemory();
     }
@@ -218,6 +216,6 @@ bool read_iterable(const KeyConsumer *consumer, PyObject *iterable, const Py_buf
     }
     Py_XDECREF(reader->iterator);
     Py_XDECREF(reader->known_null);
-    mb_free(atomic_exchange(&state->spare_reader, reader));
+    mb_free(reader);
     return fine;
 }

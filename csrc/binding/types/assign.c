@@ -1,4 +1,4 @@
-/* `assign` and `assign_slots`. */
+/* The `assign` and `assign_slots` methods, which give each row of a column an int32 code. */
 #include "binding/readers/column.h"
 #include "binding/runtime/errors.h"
 #include "binding/types/codes.h"

@@ -1,4 +1,4 @@
-/* `get_many` and `group`. */
+/* The calls that turn many keys into Python lists: `get_many`, `group` and the keys of `joined`. */
 #include "binding/types/batches.h"
 
 #include "binding/convert/arguments.h"
@@ -7,6 +7,7 @@
 #include "binding/readers/key_blocks.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
+#include "binding/runtime/parts.h"
 #include "binding/types/methods.h"
 
 enum { KEYS_BETWEEN_PAUSES = 1 << 18 };
@@ -259,4 +260,38 @@ PyObject *placement_group(Placement *self, PyObject *const *args, Py_ssize_t cou
     }
     Py_XDECREF(keys);
     return groups;
+}
+
+static bool append_keys(void *context, const mb_key_block *block) {
+    PyObject **list = (PyObject **)context;
+    for (size_t i = 0; *list && i < block->count; i++) {
+        const mb_bytes key = block->keys[i];
+        append_item(list, block->nulls[i] ? Py_NewRef(Py_None)
+                                          : PyUnicode_FromStringAndSize((const char *)key.data,
+                                                                        (Py_ssize_t)key.size));
+    }
+    return *list != NULL;
+}
+
+/* Lists a column's keys as str, for iterating over `mobius.joined`. */
+static PyObject *list_text_keys(PyObject *module, PyObject *reader) {
+    PyObject *list = PyList_New(0);
+    /* The keys may go to any layout, so those that layouts spell differently are refused. */
+    const KeyConsumer consumer = {.state = PyModule_GetState(module),
+                                  .visit = append_keys,
+                                  .context = (void *)&list,
+                                  .rule = STR_FOR_SOME};
+    if (list && !read_column(&consumer, reader)) {
+        Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyMethodDef functions[] = {
+    {"list_text_keys", list_text_keys, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+bool add_column_functions(PyObject *module, ModuleState *state) {
+    return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -13,48 +13,48 @@ typedef struct {
     mb_assign_task *task;
     PyThread_type_lock running;
     uint8_t room[MB_SCRATCH_BUDGET];
-} Helper;
+} Worker;
 
-/* On the heap, since at exit Python may end a daemon thread whose helpers still use this. */
+/* On the heap, since at exit Python may end a daemon thread whose workers still use this. */
 typedef struct {
     mb_assign_task task;
     uint8_t callers_room[MB_SCRATCH_BUDGET];
-    size_t helper_count;
-    Helper helpers[];
+    size_t worker_count;
+    Worker workers[];
 } Team;
 
-static void help(void *argument) {
-    Helper *helper = argument;
-    while (mb_assign_slice(helper->task, helper->room)) {
+static void work(void *argument) {
+    Worker *worker = argument;
+    while (mb_assign_slice(worker->task, worker->room)) {
     }
-    PyThread_release_lock(helper->running);
+    PyThread_release_lock(worker->running);
 }
 
 /* If a thread cannot start, the others do its share. */
-static void start_helpers(Team *team, size_t wanted) {
-    while (team->helper_count < wanted) {
-        Helper *helper = &team->helpers[team->helper_count];
-        helper->task = &team->task;
-        helper->running = PyThread_allocate_lock();
-        if (!helper->running) {
+static void start_workers(Team *team, size_t wanted) {
+    while (team->worker_count < wanted) {
+        Worker *worker = &team->workers[team->worker_count];
+        worker->task = &team->task;
+        worker->running = PyThread_allocate_lock();
+        if (!worker->running) {
             return;
         }
-        PyThread_acquire_lock(helper->running, WAIT_LOCK);
-        if (PyThread_start_new_thread(help, helper) == PYTHREAD_INVALID_THREAD_ID) {
-            PyThread_release_lock(helper->running);
-            PyThread_free_lock(helper->running);
+        PyThread_acquire_lock(worker->running, WAIT_LOCK);
+        if (PyThread_start_new_thread(work, worker) == PYTHREAD_INVALID_THREAD_ID) {
+            PyThread_release_lock(worker->running);
+            PyThread_free_lock(worker->running);
             return;
         }
-        team->helper_count++;
+        team->worker_count++;
     }
 }
 
-static void join_helpers(Team *team) {
+static void join_workers(Team *team) {
     PyThreadState *thread = PyEval_SaveThread();
-    for (size_t i = 0; i < team->helper_count; i++) {
-        PyThread_acquire_lock(team->helpers[i].running, WAIT_LOCK);
-        PyThread_release_lock(team->helpers[i].running);
-        PyThread_free_lock(team->helpers[i].running);
+    for (size_t i = 0; i < team->worker_count; i++) {
+        PyThread_acquire_lock(team->workers[i].running, WAIT_LOCK);
+        PyThread_release_lock(team->workers[i].running);
+        PyThread_free_lock(team->workers[i].running);
     }
     PyEval_RestoreThread(thread);
 }
@@ -80,7 +80,7 @@ static long process_id(void) {
 #endif
 }
 
-static bool count_helpers(PyObject *threads, size_t slices, size_t *helpers) {
+static bool count_workers(PyObject *threads, size_t slices, size_t *workers) {
     size_t most = 1;
     bool read = true;
     if (slices >= (size_t)2 * SLICES_PER_THREAD) {
@@ -90,35 +90,35 @@ static bool count_helpers(PyObject *threads, size_t slices, size_t *helpers) {
         Py_XDECREF(number);
     }
     most = MB_MIN(MB_MIN(most, slices / SLICES_PER_THREAD), (size_t)MOST_THREADS);
-    *helpers = most ? most - 1 : 0;
+    *workers = most ? most - 1 : 0;
     return read;
 }
 
 static bool run_long_task(const ModuleState *state, mb_assign_task *task, PyObject *threads) {
-    size_t helpers;
-    if (!count_helpers(threads, task->slices, &helpers)) {
+    size_t workers;
+    if (!count_workers(threads, task->slices, &workers)) {
         return false;
     }
-    Team *team = mb_allocate_zeroed(sizeof *team + helpers * sizeof(Helper), 1);
+    Team *team = mb_allocate_zeroed(sizeof *team + workers * sizeof(Worker), 1);
     if (!team) {
         return PyErr_NoMemory();
     }
     memcpy(&team->task, task, sizeof *task);
-    start_helpers(team, helpers);
+    start_workers(team, workers);
     bool interrupted = false;
     const long process = process_id();
     while (!interrupted && work_for_a_while(team)) {
         interrupted = !take_turns(state);
-        if (team->helper_count && process_id() != process) {
-            /* A signal handler forked. The child has no helpers to finish their slices, so it
+        if (team->worker_count && process_id() != process) {
+            /* A signal handler forked. The child has no workers to finish their slices, so it
              * starts again alone. */
-            team->helper_count = 0;
+            team->worker_count = 0;
             atomic_store(&team->task.next_slice, 0);
         }
     }
     mb_assign_cancel(&team->task);
-    if (team->helper_count) {
-        join_helpers(team);
+    if (team->worker_count) {
+        join_workers(team);
     }
     memcpy(task, &team->task, sizeof *task);
     mb_free(team);
