@@ -15,19 +15,20 @@ import pandas as pd
 from distributed import Client, LocalCluster
 
 from mobius import Ring
+from mobius.typing import Scheme
 
 
-def with_owners(part: pd.DataFrame, ring: Ring, column: str) -> pd.DataFrame:
+def with_owners(part: pd.DataFrame, ring: Scheme, column: str) -> pd.DataFrame:
     # Dask already keeps every CPU busy.
     owners = ring.assign(part[column], threads=1).to_pandas()
     # Dask makes a folder of each name as it stands, even one with a slash.
     return part.assign(member=owners.rename_categories(lambda name: quote(name, safe="")))
 
 
-def partition(ring: Ring, source: str, column: str, target: str) -> None:
+def partition(ring: Scheme, source: str, column: str, target: str) -> None:
     # With NumPy's types, a column of integers that has a null would become floats.
     table = dd.read_parquet(source, dtype_backend="pyarrow", split_row_groups=True)
-    placed = table.map_partitions(with_owners, ring, column)
+    placed = table.map_partitions(with_owners, ring.copy(), column)
     placed.to_parquet(target, partition_on=["member"], write_index=False)
 
 
@@ -35,7 +36,7 @@ if __name__ == "__main__":
     if len(sys.argv) != 5:
         sys.exit(__doc__)
     ring_file, source, column, target = sys.argv[1:]
-    ring = Ring.from_json(Path(ring_file).read_bytes())
+    ring = Ring.from_json(Path(ring_file).read_bytes())  # or SlotRing, or any other class
     Path(target).mkdir()  # so that no file of an earlier run is mixed in
     with (
         LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster,

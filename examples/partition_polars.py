@@ -14,9 +14,10 @@ import polars as pl
 from pyarrow import parquet
 
 from mobius import Ring
+from mobius.typing import Scheme
 
 
-def partition(ring: Ring, source: str, column: str, target: str) -> None:
+def partition(ring: Scheme, source: str, column: str, target: str) -> None:
     # Polars reads a UUID as 16 plain bytes, which is another key, so PyArrow reads this column.
     keys = parquet.ParquetFile(source, arrow_extensions_enabled=True).read([column])[column]
     owners = pl.Series(ring.assign(keys))
@@ -27,6 +28,6 @@ if __name__ == "__main__":
     if len(sys.argv) != 5:
         sys.exit(__doc__)
     ring_file, source, column, target = sys.argv[1:]
-    ring = Ring.from_json(Path(ring_file).read_bytes())
+    ring = Ring.from_json(Path(ring_file).read_bytes())  # or SlotRing, or any other class
     Path(target).mkdir()  # so that no file of an earlier run is mixed in
     partition(ring, source, column, target)
