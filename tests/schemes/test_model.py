@@ -98,7 +98,7 @@ def test_a_large_fleet_grows_churns_and_shrinks(kind):
             ring.set_weight(name, weight)
             members[name] = Member(name, members[name].key, weight, members[name].zone)
         else:
-            key = draw.choice([None, None, None, "shared", str(draw.randrange(400))])
+            key = draw.choice([name, name, name, "shared", str(draw.randrange(400))])
             members[name] = Member(name, key, weight, str(draw.randrange(90)))
             ring.add(members[name])
         if step % 100 == 99:
@@ -128,7 +128,7 @@ def test_short_walks_are_the_start_of_long_ones(kind, count, zones):
 
 @every_walk
 def test_each_fallback_is_the_owner_once_those_before_it_are_gone(kind):
-    members = [Member(name, None, 1 + len(name) % 2 * 20, name[-1]) for name in names(13)]
+    members = [Member(name, name, 1 + len(name) % 2 * 20, name[-1]) for name in names(13)]
     members += [Member("x", "cache-1"), Member("y", "cache-1", 2)]
     for key in KEYS[:30]:
         ring = make(kind, members)

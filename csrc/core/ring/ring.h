@@ -29,8 +29,8 @@ MB_INLINE uint32_t mb_slot_table_owner(mb_slot_table table, size_t slot) {
 struct mb_ring {
     mb_table table; /* of vnodes, and empty if the scheme has none */
     mb_roster roster;
-    bool native;        /* it has owners, and a key's position is just its XXH3 */
-    bool plain;         /* native, and a ring with one probe */
+    bool native;        /* it has owners, and a key's position is the XXH3 of all its bytes */
+    bool plain;         /* it is `native`, and a key goes to the next vnode clockwise */
     size_t quick_sizes; /* mb_quick_owner takes keys with fewer bytes than this */
     mb_options options;
     const mb_scheme *scheme;
