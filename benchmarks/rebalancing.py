@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from inputs import names
 from mobius import SlotMap
 
 MEMBERS = 16
+PEER = "Polars, only grouping by key"
 
 DISTINCT_SCRIPT = """
 import sys, polars as pl
@@ -35,27 +37,32 @@ def levelling() -> Iterator[Row]:
             yield race(call, MEMBERS, ours, "our `split(1)`", rebuilding)
 
 
-def distinct_keys() -> Iterator[Row]:
-    skewed = make_log(ROWS)
-    logs = {
-        "skewed": skewed,
-        "all distinct": skewed.with_columns(user="user:" + pl.int_range(ROWS).cast(pl.String)),
-    }
+@contextmanager
+def commands_on(log: pl.DataFrame) -> Iterator[tuple[dict[str, list[str]], list[str]]]:
+    """Yield our commands by name, and a script that only groups the log by key."""
     fleet = [f"--count={MEMBERS}", "--layout=crc32", "--split=1009", "--add=1"]
     with tempfile.TemporaryDirectory() as folder:
-        path = f"{folder}/log.parquet"
-        keys = ["--keys", path, "--key-column=user", "--size-column=bytes"]
-        script = [sys.executable, "-c", DISTINCT_SCRIPT, path]
-        for title, log in logs.items():
-            log.write_parquet(path)
-            theirs = peak_megabytes(script)
-            for command in "rebalance", "diff --distinct":
-                ours = [*MOBIUS, *command.split(), *fleet, *keys]
-                call = f"`mobius {command}`, 10 million rows, {title}"
-                peer = "Polars, grouping by key"
-                yield Row(f"{call}: memory", MEMBERS, peak_megabytes(ours), peer, theirs, unit="MB")
-                if title == "skewed" and command == "rebalance":
-                    yield race(call, MEMBERS, running(ours), peer, running(script))
+        log.write_parquet(path := f"{folder}/log.parquet")
+        given = [*fleet, "--keys", path, "--key-column=user", "--size-column=bytes"]
+        ours = {name: [*MOBIUS, *name.split(), *given] for name in ("rebalance", "diff --distinct")}
+        yield ours, [sys.executable, "-c", DISTINCT_SCRIPT, path]
 
 
-SECTIONS = {"Rebalancing": [levelling, distinct_keys]}
+def rebalance_command() -> Iterator[Row]:
+    with commands_on(make_log(ROWS)) as (ours, script):
+        call = "`mobius rebalance`, 10 million rows"
+        yield race(call, MEMBERS, running(ours["rebalance"]), PEER, running(script))
+        memory = peak_megabytes(ours["rebalance"])
+        yield Row(f"{call}: memory", MEMBERS, memory, PEER, peak_megabytes(script), unit="MB")
+
+
+def distinct_keys() -> Iterator[Row]:
+    log = make_log(ROWS).with_columns(user="user:" + pl.int_range(ROWS).cast(pl.String))
+    with commands_on(log) as (ours, script):
+        theirs = peak_megabytes(script)
+        for name, command in ours.items():
+            call = f"`mobius {name}`, 10 million distinct keys: memory"
+            yield Row(call, MEMBERS, peak_megabytes(command), PEER, theirs, unit="MB")
+
+
+SECTIONS = {"Rebalancing": [levelling, rebalance_command, distinct_keys]}

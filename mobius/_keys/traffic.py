@@ -108,6 +108,11 @@ def slot_loads(ring: Placement, keys: Any, sizes: Any) -> memoryview[float]:
         Totals(*totals).check_some()
         return memoryview(loads).cast("d")
     slots = _native.count_slots(ring)
+    if isinstance(sizes, Mapping):
+        raise TypeError(
+            "sizes must be one column of numbers. For a mapping from slot to load, pass "
+            f"[loads.get(slot, 0) for slot in range({slots})]"
+        )
     if _is_series(sizes) and not sizes.index.equals(sys.modules["pandas"].RangeIndex(len(sizes))):
         raise ValueError(
             "without keys, sizes are taken in the order of the slots, and this Series has another "

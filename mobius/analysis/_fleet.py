@@ -44,7 +44,7 @@ class Fleet:
 
     @cached_property
     def shares(self) -> list[float]:
-        return list(self.ring.shares().values())
+        return list(map(self.ring.shares().__getitem__, self.names))
 
     @property
     def has_cells(self) -> bool:

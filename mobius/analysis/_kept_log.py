@@ -9,6 +9,9 @@ from mobius import _native
 from mobius._keys.traffic import Batch, Batches, Totals, Traffic
 from mobius._rings.base import Scheme
 from mobius.analysis._diff import Diff, diff
+from mobius.analysis._fairness import fractions, ratios, spread
+from mobius.analysis._fleet import Fleet
+from mobius.analysis._loads import tally
 
 _ROW_BYTES = 16  # C's mb_short_row
 _ROWS_IN_A_READ = 1 << 16
@@ -44,6 +47,13 @@ class KeptLog:
         for first in range(start, stop, _ROWS_IN_A_READ):
             self._file.seek(first * _ROW_BYTES)
             yield self._keys, self._file.read(min(_ROWS_IN_A_READ, stop - first) * _ROW_BYTES)
+
+    def peak(self, ring: Scheme, start: int = 0) -> float:
+        """Return the peak from this row on. `balance` is slower, since it also finds hot keys."""
+        fleet = Fleet(ring)
+        found = tally(fleet, None, 1, self.rows(start))
+        found.totals.check_some()
+        return spread(ratios(fractions(found.before), fleet.fair)).peak
 
     def diff(self, before: Scheme, after: Scheme) -> Diff:
         """Return what `analysis.diff` would for the whole log, with `distinct`."""

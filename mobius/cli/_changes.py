@@ -81,7 +81,8 @@ def as_slot_map(ring: Scheme, what: str) -> SlotMap:
         return ring
     if not ring._rules.has_slot_table:
         raise ValueError(
-            f"{what} moves slots, so it needs --scheme slot-map or slot-ring, not a {ring._family}"
+            f"{what} moves slots, so it needs --scheme slot-map or slot-ring. Those place keys "
+            f"differently from this {ring._family}: diff --to-ring shows what a switch would move"
         )
     members = ring.members
     settings = {name: ring._options()[name] for name in ("seed", "hash_tag")}

@@ -43,7 +43,7 @@ class _HeldOut(NamedTuple):
 class _Report(NamedTuple):
     after: SlotMap
     change: analysis.Diff
-    old: analysis.Balance
+    peak_before: float
     new: analysis.Balance
     held_out: _HeldOut | None = None
     is_fitted: bool = False
@@ -57,7 +57,7 @@ def _hold_out(log: KeptLog, before: Scheme, unfitted: SlotMap) -> _HeldOut | Non
     cut = 2 * rows // 3
     try:
         fitted = unfitted.rebalanced(list(unfitted.members), log.rows(stop=cut))
-        peaks = [analysis.balance(ring, log.rows(cut)).peak for ring in (before, unfitted, fitted)]
+        peaks = [log.peak(ring, cut) for ring in (before, unfitted, fitted)]
     except NoTrafficError:  # in one of the two parts
         return None
     return _HeldOut(*peaks)
@@ -70,7 +70,7 @@ def _fit(before: Scheme, unfitted: SlotMap, keys: analysis.Batches) -> _Report:
         return _Report(
             after,
             log.diff(before, after),
-            analysis.balance(before, log.rows()),
+            log.peak(before),
             analysis.balance(after, log.rows()),
             _hold_out(log, before, unfitted),
             is_fitted=after != unfitted,
@@ -79,7 +79,7 @@ def _fit(before: Scheme, unfitted: SlotMap, keys: analysis.Batches) -> _Report:
 
 def _peaks(report: _Report) -> Iterator[str]:
     held_out = report.held_out
-    peaks = f"peak {report.old.peak:.3f} now, {report.new.peak:.3f} afterwards"
+    peaks = f"peak {report.peak_before:.3f} now, {report.new.peak:.3f} afterwards"
     if held_out is None:
         yield peaks
         return
@@ -126,7 +126,7 @@ def rebalance(options: Namespace) -> None:
     with working(options):
         if keys is None:
             change = analysis.diff(before, after)
-            report = _Report(after, change, analysis.balance(before), analysis.balance(after))
+            report = _Report(after, change, analysis.balance(before).peak, analysis.balance(after))
         else:
             report = _fit(before, after, keys)
     if options.plot is not None:
@@ -148,7 +148,7 @@ def _print(options: Namespace, report: _Report, warning: str | None) -> None:
         figures = {
             "held_out": held_out and {"before": held_out.before, "after": held_out.after},
             "worth_fitting": held_out and report.is_fitted and held_out.is_worth_it,
-            "peak_before": report.old.peak,
+            "peak_before": report.peak_before,
             "peak": report.new.peak,
             "least_peak": report.new.least_peak,
             "slots": slots,

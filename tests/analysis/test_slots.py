@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,9 @@ def test_a_slot_map_has_no_fallbacks():
     for keys in (None, KEYS):
         with pytest.raises(ValueError, match=r"no fallbacks.*rebalanced"):
             failures(make("slot-map"), keys)
+    table, survivors = make("slot-map"), names(3)
+    sources = {row.source for row in diff(table, table.rebalanced(survivors))}
+    assert sources == set(table) - set(survivors)
     with pytest.raises(ValueError, match="no order"):
         balance(make("slot-map"), replicas=2)
 
@@ -197,6 +201,25 @@ def test_counts_of_slots_are_not_taken_in_the_order_of_their_size():
         balance(table, sizes=series)
     advised = eval(re.search(r"series\.reindex.*?=0\)", str(caught.value))[0], {"series": series})
     assert balance(table, sizes=advised).loads == {"a": 1, "b": 2, "c": 3}
+
+
+def test_a_mapping_of_loads_is_refused_with_advice_that_works():
+    table, loads = SlotMap(["a", "b", "c"]), {2: 3, 0: 1}
+    with pytest.raises(TypeError, match="from slot to load") as caught:
+        balance(table, sizes=loads)
+    advised = eval(str(caught.value).partition(", pass ")[2], {"loads": loads})
+    assert balance(table, sizes=advised).loads == {"a": 1, "b": 0, "c": 3}
+
+
+@pytest.mark.parametrize("make_ring", [Jump, SlotMap, partial(Ring, layout="libmemcached-ketama")])
+def test_members_that_are_not_listed_by_name(make_ring):
+    ring = make_ring(["z", "m", "a", "q"])
+    assert balance(ring).shares == ring.shares()
+    assert balance(ring, KEYS).loads == Counter(ring.get_many(KEYS))
+    shorter = make_ring(["z", "m", "a"])
+    moves = Counter(zip(ring.get_many(KEYS), shorter.get_many(KEYS), strict=True))
+    found = {(row.source, row.target): row.rows for row in diff(ring, shorter, KEYS)}
+    assert found == {(old, new): count for (old, new), count in moves.items() if old != new}
 
 
 def test_a_member_with_no_slots_counts():
