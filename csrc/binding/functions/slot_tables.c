@@ -103,7 +103,11 @@ static bool add_range(PyObject *by_name, PyObject *name, size_t first, size_t la
     }
     PyObject *start = PyLong_FromSize_t(first);
     PyObject *end = start && last != first ? PyLong_FromSize_t(last) : Py_XNewRef(start);
-    append_item(&ranges, end ? PyTuple_Pack(2, start, end) : NULL);
+    PyObject *range = end ? PyTuple_Pack(2, start, end) : NULL;
+    if (range) {
+        PyObject_GC_UnTrack(range); /* it holds only ints, and there may be millions to scan */
+    }
+    append_item(&ranges, range);
     const bool added = ranges != NULL;
     Py_XDECREF(ranges);
     Py_XDECREF(start);
