@@ -194,8 +194,10 @@ static void drop_block(ObjectReader *reader) {
 bool read_iterable(const KeyConsumer *consumer, PyObject *iterable, const Py_buffer *array) {
     const bool in_place = array || PyList_CheckExact(iterable);
     const bool indexed = PyTuple_CheckExact(iterable) || (MAY_BORROW_ITEMS && in_place);
-    /* On the heap, since the iterable's own code may recurse on top of this frame. */
-    ObjectReader *reader = mb_allocate(1, sizeof *reader);
+    /* On the heap, since the iterable's own code may recurse on top of this frame. It is kept for
+     * the next call, since to allocate it adds a third to `get_many` of 3 keys, and a seventh for 10. */
+    ObjectReader *reader = atomic_exchange(&consumer->state->spare_reader, NULL);
+    reader = reader ? reader : mb_allocate(1, sizeof *reader);
     if (!reader) {
         return PyErr_NoMemory();
     }
@@ -216,6 +218,6 @@ bool read_iterable(const KeyConsumer *consumer, PyObject *iterable, const Py_buf
     }
     Py_XDECREF(reader->iterator);
     Py_XDECREF(reader->known_null);
-    mb_free(reader);
+    mb_free(atomic_exchange(&consumer->state->spare_reader, reader));
     return fine;
 }

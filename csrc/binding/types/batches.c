@@ -201,7 +201,6 @@ PyObject *group_by_owner(Placement *self, const Batch *batch, PyObject *keys,
     Group *groups = mb_allocate(MB_MIN(ids, batch->count) + 1, sizeof *groups);
     size_t count = 0;
     PyObject *by_name = NULL;
-    bool moved = false;
     if (!bins || !groups) {
         PyErr_NoMemory();
     } else if (make_lists(batch, bins, groups, &count)) {
@@ -209,19 +208,12 @@ PyObject *group_by_owner(Placement *self, const Batch *batch, PyObject *keys,
         size_t i = 0;
         do {
             for (const size_t end = MB_MIN(batch->count, i + KEYS_BETWEEN_PAUSES); i < end; i++) {
-                *bins[batch->owners[i]].next++ = items[rows ? rows[i] : i];
+                *bins[batch->owners[i]].next++ = Py_NewRef(items[rows ? rows[i] : i]);
             }
         } while (i < batch->count && take_turns(self->state));
-        moved = i == batch->count;
-    }
-    if (moved) {
-        forget_items(keys);
-        by_name = lists_by_name(&batch->pinned, groups, count);
+        by_name = i == batch->count ? lists_by_name(&batch->pinned, groups, count) : NULL;
     }
     for (size_t i = 0; i < count; i++) {
-        if (!moved) { /* the references still belong to `keys` */
-            forget_items(groups[i].list);
-        }
         Py_DECREF(groups[i].list);
     }
     mb_free(bins);

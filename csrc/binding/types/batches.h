@@ -15,7 +15,7 @@ void end_batch(const Batch *batch);
 /* A new list that no other code can reach, even through the garbage collector. */
 PyObject *hold_keys(const Placement *self, PyObject *iterable);
 
-/* Moves the keys out of a list from hold_keys. If there are `rows`, owners[i] is that of key
+/* A dict of lists, from a list that hold_keys made. If there are `rows`, owners[i] is that of key
  * rows[i]. */
 PyObject *group_by_owner(Placement *self, const Batch *batch, PyObject *keys, const uint32_t *rows);
 
