@@ -195,7 +195,8 @@ bool read_iterable(const KeyConsumer *consumer, PyObject *iterable, const Py_buf
     const bool in_place = array || PyList_CheckExact(iterable);
     const bool indexed = PyTuple_CheckExact(iterable) || (MAY_BORROW_ITEMS && in_place);
     /* On the heap, since the iterable's own code may recurse on top of this frame. It is kept for
-     * the next call, since to allocate it adds a third to `get_many` of 3 keys, and a seventh for 10. */
+     * the next call, since to allocate it adds a third to `get_many` of 3 keys, and a seventh
+     * for 10. */
     ObjectReader *reader = atomic_exchange(&consumer->state->spare_reader, NULL);
     reader = reader ? reader : mb_allocate(1, sizeof *reader);
     if (!reader) {

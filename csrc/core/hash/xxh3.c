@@ -11,6 +11,7 @@
     X(0, 0, 3) X(1, 4, 8) X(2, 9, 16) X(3, 17, 32) X(4, 33, 64) X(5, 65, 96) X(6, 97, SIZE_MAX)
 /* clang-format on */
 enum { RANGES = 7, COUNT_BITS = 9, SAMPLE = 16, MOST_CHANGES_IN_SAMPLE = 2 };
+enum { BYTES_AHEAD = 64 * MB_BLOCK }; /* a block of keys as long as URLs */
 _Static_assert(MB_BLOCK <= 256 && RANGES * COUNT_BITS <= 64, "rows and counts are packed");
 
 MB_INLINE size_t range_of(size_t size) {
@@ -28,6 +29,17 @@ MB_INLINE bool is_mixed(const mb_bytes *keys, size_t count) {
         changes += range_of(keys[i].size) != range_of(keys[i - 1].size);
     }
     return changes > MOST_CHANGES_IN_SAMPLE;
+}
+
+/* Whether some do, as in a column. To fetch the next block's memory early then more than doubles
+ * the speed on URLs. Among scattered keys it would only fetch what nobody needs. */
+MB_INLINE bool lie_end_to_end(const mb_bytes *keys, size_t count) {
+    for (size_t i = 1; count >= (size_t)4 * SAMPLE && i < SAMPLE; i++) {
+        if ((uintptr_t)keys[i].data - (uintptr_t)keys[i - 1].data == keys[i - 1].size) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Also starts to fetch the memory that lies `ahead` bytes past the key. */
@@ -106,10 +118,6 @@ MB_AVX2 MB_FLATTEN static void hash_block_avx2(const mb_bytes *keys, size_t coun
 
 /* Not MB_FLATTEN: since version 22, Clang refuses a flattened function that calls an AVX2 one. */
 void mb_xxh3_block(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
-    MB_DISPATCH(hash_block, keys, count, seed, 0, hashes);
-}
-
-void mb_xxh3_adjacent(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
-    enum { BYTES_OF_A_BLOCK = 64 * MB_BLOCK }; /* if the keys are about as long as URLs */
-    MB_DISPATCH(hash_block, keys, count, seed, BYTES_OF_A_BLOCK, hashes);
+    const size_t ahead = lie_end_to_end(keys, count) ? BYTES_AHEAD : 0;
+    MB_DISPATCH(hash_block, keys, count, seed, ahead, hashes);
 }

@@ -32,8 +32,5 @@ MB_INLINE void mb_prefetch_past(const void *base, size_t offset) {
 
 /* Hashes up to MB_BLOCK keys. */
 void mb_xxh3_block(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes);
-/* The same for keys that lie end to end, as a column's do. It fetches the next block's memory
- * meanwhile, which makes it a third faster on URLs. */
-void mb_xxh3_adjacent(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes);
 
 #endif
