@@ -339,7 +339,7 @@ def test_rebalanced_levels_traffic_and_moves_little(weight):
         ({"members": ["a", "a"]}, ValueError, "twice"),
         ({"members": "ab"}, TypeError, "bare str"),
         ({"members": ["a"], "keys": []}, ValueError, "no traffic"),
-        ({"members": ["a"], "sizes": [1]}, TypeError, "keys"),
+        ({"members": ["a"], "sizes": [1]}, ValueError, "a load for each of the 2 slots"),
     ],
 )
 def test_bad_rebalancing(arguments, error, message):
