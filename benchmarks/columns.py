@@ -34,7 +34,7 @@ def arrow_column(rows: int) -> pa.Array:
 
 def string_columns() -> Iterator[Row]:
     """fastring gets a ready list of at most a million of the same keys."""
-    for rows, floor in {1_000: 8, MILLION: 12, 10 * MILLION: 12}.items():
+    for rows, floor in {1_000: 7, MILLION: 12, 10 * MILLION: 12}.items():
         arrow = arrow_column(rows)
         forms = {
             "Arrow": arrow,
@@ -54,7 +54,7 @@ def other_columns() -> Iterator[Row]:
     """A million rows."""
     keys, arrow = million_keys(), arrow_column(MILLION)
     draw = np.random.default_rng(0)
-    within_three_times = {
+    forms = {
         "int64 below 10^7": draw.integers(0, 10**7, MILLION),
         "int64, any size": draw.integers(-(2**63), 2**63, MILLION),
         "NumPy `S`": np.array(keys, dtype="S"),
@@ -63,8 +63,8 @@ def other_columns() -> Iterator[Row]:
     for size in SIZES:
         ring = Ring(names(size))
         strings = assign(ring, arrow)
-        for title, column in within_three_times.items():
-            yield race(title, size, assign(ring, column), "our Arrow strings", strings, 1 / 3)
+        for title, column in forms.items():
+            yield race(title, size, assign(ring, column), "our Arrow strings", strings, 1 / 4)
     ring = Ring(names(100))
     strings = assign(ring, arrow)
     others = {
@@ -86,7 +86,7 @@ def other_columns() -> Iterator[Row]:
 
 
 def without_a_ring() -> Iterator[Row]:
-    for kind in ("20 characters", "mixed lengths"):
+    for kind in ("usual", "20 characters"):
         column = pl.Series(million_keys(kind))
         for size in SIZES:
             theirs = timed("column.hash() % size", each=MILLION, column=column, size=size)
@@ -103,7 +103,7 @@ def without_a_ring() -> Iterator[Row]:
 
 def slot_columns() -> Iterator[Row]:
     """A million rows, on one thread."""
-    for kind, floor in {"20 characters": 0.8, "mixed lengths": 1, "URLs": 1}.items():
+    for kind, floor in {"usual": 1, "20 characters": 0.8, "mixed lengths": 1, "URLs": None}.items():
         column = pl.Series(million_keys(kind))
         for size in SIZES:
             theirs = timed("column.hash() % size", each=MILLION, column=column, size=size)

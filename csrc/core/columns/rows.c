@@ -5,7 +5,7 @@
 #include "core/util/decimal.h"
 #include "core/util/text.h"
 
-enum { VIEW_BYTES = 16, LONGEST_INLINE_VIEW = 12, BYTES_AHEAD = 4096 };
+enum { BYTES_AHEAD = 4096 };
 
 MB_INLINE const uint8_t *row_at(const mb_chunk *chunk, size_t row) {
     return chunk->values + (ptrdiff_t)row * chunk->stride;

@@ -5,6 +5,9 @@
 #include "core/columns/column.h"
 #include "core/util/scratch.h"
 
+/* The size of an Arrow view, and of the longest key that lies in the view itself. */
+enum { VIEW_BYTES = 16, LONGEST_INLINE_VIEW = 12 };
+
 /* About how many bytes a row has, from a few of them. */
 size_t mb_column_row_size(const mb_column *column);
 
