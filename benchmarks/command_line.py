@@ -31,7 +31,11 @@ while lines := sys.stdin.readlines(1 << 16):
 POLARS_SCRIPT = """
 import sys, polars as pl
 path = sys.argv[1]
-log = getattr(pl, "scan_" + path.rpartition(".")[2])(path).select("user", "bytes").collect()
+if path.endswith(".ndjson"):
+    log = pl.scan_ndjson(path).select("user", "bytes").collect()
+else:
+    read = pl.read_csv if path.endswith(".csv") else pl.read_parquet
+    log = read(path, columns=["user", "bytes"])
 print(log.group_by(pl.col("user").hash() % 100).agg(pl.col("bytes").sum()))
 print(log.group_by("user").agg(pl.col("bytes").sum()).top_k(10, by="bytes"))
 """

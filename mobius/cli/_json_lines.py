@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from functools import reduce
 from itertools import chain
@@ -22,6 +23,7 @@ Path = tuple[str, ...]
 """The names that lead to a field, through the objects that it is in."""
 
 _LEAST_ROWS_SEARCHED = 100
+_NULL = re.compile(rb"\s*null")
 _TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
 
 
@@ -76,6 +78,10 @@ class _Reader:
                 return
 
     def _parse(self, block: bytes, paths: list[Path]) -> Any:
+        # Some releases of Arrow crash if one of their pieces starts with a line that is just null.
+        for end in range(0, len(block), PIECE_SIZE):
+            if _NULL.match(block, block.rfind(b"\n", 0, end) + 1):
+                return self._parse_closely(block, paths)
         types = {path: _TYPES.get(type(self.examples[path]), pa.null()) for path in paths}
         rows = arrow_json.read_json(
             arrow_file(block),
@@ -136,4 +142,6 @@ def open_json_lines(source: Input, top: bytes, blocks: Iterator[bytes], wanted: 
     """`top` is the first block of lines, and `wanted` has the folded names of some fields."""
     reader = _Reader(source, chain([top], blocks))
     reader.find_fields(top, wanted)
+    if not reader.examples:
+        raise ValueError(f"{source.name} is empty: each line must be a JSON object with fields")
     return Table([".".join(path) for path in reader.examples], reader.read)

@@ -21,6 +21,11 @@ from mobius.cli._sizes import Sizes
 _READ_SIZE = 1 << 15
 _QUOTED = r'(?m)^"((?:[^"\n]|"")*+)"$'
 _IS_QUOTED = "has a key in quotes: pass --trim to drop them, or --verbatim to keep them"
+_TITLE = r"[^\t\n]+\t+\n\t*\n"
+_IS_TITLE = (
+    "seems to be a title, since it has no size and an empty line follows: delete it, or pass "
+    "--verbatim if it is a key"
+)
 _NEEDS_SIZE = "must be a key, a tab and a size"
 _HAS_SIZE = (
     "ends in a tab and a number: pass --sizes if that is the key's size, --key-column for a table "
@@ -167,5 +172,7 @@ def read_lines(source: Input, options: Namespace) -> Iterator[Batch]:
         return
     checker, sizes = _Checker(source, options), Sizes(options.decimal, points_may_group=False)
     for first, lines in _decode_blocks(source, options):
+        if first == 1 and not options.verbatim and re.match(_TITLE, lines):
+            raise source.bad_line(1, _IS_TITLE)
         yield _sized_batch(source, first, lines.split("\n"), checker, sizes)
     checker.judge_first_keys()

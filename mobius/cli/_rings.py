@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from array import array
 from collections import Counter
@@ -37,7 +38,7 @@ def flag(option: str) -> str:
 _OPTION_FOR = {
     **{name: flag(name) for name in ("weight_multiplier", "hash_tag", "grow_to")},
     "split": "--split N",
-    "slots=": "--slots",
+    "replace": "--replace OLD=NEW",
     "SlotRing": "--scheme slot-ring",
     "Rendezvous": "--scheme rendezvous",
 }
@@ -49,15 +50,11 @@ def in_command_terms() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        message = str(error)
-        terms = [
-            f"{name.rstrip('=')} is {option}"
-            for name, option in _OPTION_FOR.items()
-            if name in message and " --" not in message  # which would be in our terms already
-        ]
-        if not terms:
+        words = re.findall(r"[\w/-]+(?:\.\w+)*", str(error))  # a path is one word
+        terms = [f"{name} is {option}" for name, option in _OPTION_FOR.items() if name in words]
+        if not terms or any(word.startswith("--") for word in words):  # it names options already
             raise
-        raise ValueError(f"{message} (in this command, {', and '.join(terms)})") from None
+        raise ValueError(f"{error} (in this command, {', and '.join(terms)})") from None
 
 
 def read_stored(path: str) -> Scheme:

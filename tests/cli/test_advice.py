@@ -19,6 +19,12 @@ WEIGHTED = "new --members a=2,b --layout"
         ("new --ring map.json --add c", "--split N", "--add", "--split 1009 --add"),
         ("new --count 2 --layout integer", "--scheme jump", "new", "new --scheme jump"),
         ("new --count 2 --layout integer", "slot-map", "new", "new --scheme slot-map"),
+        (
+            "new --count 2 --scheme jump --remove member-1",
+            "--replace",
+            "remove member-1",
+            "replace member-1=x",
+        ),
         ("new --count 2 --layout nginx --seed 1", "leave it out", "--seed 1", ""),
         ("new --count 3 --layout redis-cluster --slots 3", "leave out --slots", "--slots 3", ""),
         ("new --ring ring.json --seed 1", "leave out --seed", "--seed 1", ""),

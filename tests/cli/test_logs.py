@@ -164,6 +164,7 @@ def test_json_with_nested_fields_and_others_of_mixed_types(blocks, run):
         ('{"user": true, "bytes": 1}', "needs text or a number"),
         ('{"user": {"id": 1}, "bytes": 1}', "needs text or a number"),
         ('{"user": "x", "by', "data row 401 of log is not one JSON object"),
+        pytest.param("null\n" * 200_000, "is not one JSON object", id="null"),
         ("[1]", "not one JSON object"),
         ('{"user": "\\ud800", "bytes": 1}', "not UTF-8"),
     ],

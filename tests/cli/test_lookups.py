@@ -132,6 +132,12 @@ def test_an_empty_key_with_a_size_is_null(run):
     assert (report["counted"], report["nulls"]) == (1, 1)
 
 
+def test_a_title_is_not_taken_for_a_key_with_no_size(run):
+    command, stdin = "get --ring ring.json --sizes", b"Report\t\n\t\na\t1\n"
+    assert "line 1 of standard input seems to be a title" in run(command, stdin, status=1)
+    assert run(f"{command} --verbatim", stdin) == lines_of(RING, ["Report", "a"])
+
+
 def test_a_nul_can_be_kept(run):
     assert run("get --ring ring.json --verbatim", b"a\0b") == lines_of(RING, ["a\0b"])
 
