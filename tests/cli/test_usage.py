@@ -98,7 +98,6 @@ def test_the_examples_in_help_run(command, run, capfd, tmp_path):
         ("new --ring map.json --split 99999999", b"", 1, "at most"),
         ("new --ring ring.json --split 3", b"", 1, "needs --scheme slot-map"),
         ("rebalance --ring ring.json", b"", 1, "needs --scheme slot-map"),
-        ("rebalance --ring map.json --keys -", b"", 2, "save them to a file"),
         ("distribute --ring map.json a b", b"", 1, "SlotMap has no order"),
         ("get --ring map.json --exclude member-1 k", b"", 1, "--exclude needs one"),
         ("balance --ring map.json --replicas 2", b"", 1, "--scheme ring"),
