@@ -171,7 +171,7 @@ def _describe(peak: float, trough: float, cv: float, noise: float | None = None)
 
 
 def _hottest_keys(found: Tally) -> Table[HotRow]:
-    # A key no hotter than those that were forgotten is there by chance.
+    # Leave out a key that is no hotter than the forgotten ones: it may not be in the top ten.
     hot = [key for key in found.hottest if key.size > found.forgotten]
     columns: dict[str, Any] = {
         "key": (BINARY, [key.key for key in hot])

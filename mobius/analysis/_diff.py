@@ -90,7 +90,7 @@ class Diff(Table[TransferRow]):
             self.transfers = found
             self.moved = math.fsum(found.values())
             gained = self._gained(before.shares, after.shares)
-        # The two are summed in different orders, and rounding must not swap them.
+        # These are summed in different orders, so rounding could put `minimum` above `moved`.
         self.minimum = min(gained, self.moved)
         scale = before.copies(replicas) / self.replicas
         held = [fair * scale for fair in before.fair_of_copies(replicas)]

@@ -40,11 +40,11 @@ class Failover:
         self.loads: list[float] | None = None
 
     def heirs(self, down: Collection[int]) -> dict[int, float]:
-        """Return the part of the lost load that each heir gets. Somebody is up."""
+        """Return the part of the lost load that each heir gets. Somebody must be up."""
         raise NotImplementedError
 
     def outcome(self, down: Collection[int], lost: float) -> Outcome | None:
-        """Return None if nobody inherits anything. Somebody is up."""
+        """Return None if nobody inherits anything. Somebody must be up."""
         raise NotImplementedError
 
 
@@ -61,7 +61,7 @@ class _Tallied(Failover):
     def _inherited(self, down: Collection[int]) -> Transfers:
         if len(down) == 1:
             return self._of_members.from_source(min(down))
-        # A zone goes by the rank of its first member that can own keys.
+        # A zone is numbered by the rank of its first member that can own keys.
         first = min((rank for rank in down if self.can_own[rank]), default=len(self.names))
         return self._of_zones.from_source(first)
 
@@ -112,7 +112,7 @@ def _count_heirs(fleet: Fleet, batches: Iterable[Batch] | None) -> _Counts:
 
 
 def _count_heirs_of_last(fleet: Fleet, traffic: Traffic) -> _Counts:
-    """A scheme that changes only at its end has no fallbacks, so the last member really leaves."""
+    """Jump has no fallbacks, so compare it with a copy that lacks its last member."""
     nobody = Transfers(b"")
     if len(fleet.names) == 1:
         found = tally(fleet, None, 1, traffic)

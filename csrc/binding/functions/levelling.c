@@ -7,7 +7,7 @@
 
 #include "core/analysis/levelling.h"
 
-/* The contents of a bytes object are aligned for any number. */
+/* The contents of a bytes object are aligned for uint32_t, but perhaps not for doubles. */
 static void *items_of(PyObject *bytes) { return PyBytes_AS_STRING(bytes); }
 
 static uint32_t count_of(PyObject *bytes, size_t item_size) {
@@ -61,22 +61,27 @@ PyObject *level_by_count(PyObject *module, PyObject *args) {
 PyObject *level_by_load(PyObject *module, PyObject *args) {
     const ModuleState *state = PyModule_GetState(module);
     PyObject *table;
-    PyObject *fair;
+    PyObject *given_fair;
     PyObject *given_loads;
-    if (!PyArg_ParseTuple(args, "SSO", &table, &fair, &given_loads)) {
+    if (!PyArg_ParseTuple(args, "SSO", &table, &given_fair, &given_loads)) {
         return NULL;
     }
     mb_pace pace = long_call(state);
-    mb_levelling job = {.members = count_of(fair, sizeof(double)), .pace = &pace};
+    mb_levelling job = {.members = count_of(given_fair, sizeof(double)), .pace = &pace};
     double total;
+    double *fair = mb_duplicate(items_of(given_fair), job.members, sizeof *fair);
+    if (!fair) {
+        return PyErr_NoMemory();
+    }
     double *loads = copy_slot_loads(given_loads, count_of(table, sizeof(uint32_t)), &total);
     PyObject *result = loads ? start_job(table, &job) : NULL;
     for (size_t slot = 0; result && slot < job.slots; slot++) {
         loads[slot] /= total;
     }
-    if (result && !status_is_ok(state, mb_level_by_load(&job, loads, items_of(fair)))) {
+    if (result && !status_is_ok(state, mb_level_by_load(&job, loads, fair))) {
         Py_CLEAR(result);
     }
     mb_free(loads);
+    mb_free(fair);
     return result;
 }

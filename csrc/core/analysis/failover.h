@@ -31,7 +31,7 @@ MB_CHECKED mb_status mb_failover_add(mb_failover *failover, const mb_traffic *tr
  * cells, and makes the amounts fractions of all keys. */
 MB_CHECKED mb_status mb_failover_finish(mb_failover *failover, bool exactly);
 
-/* What one failure does to its heirs. Each member is the first by rank among equals. */
+/* What one failure does to its heirs. Where members tie, the one of lowest rank is named. */
 typedef struct {
     uint32_t main_heir, busiest, grows_most;
     double part;   /* of the lost load, that the main heir gets */

@@ -21,7 +21,7 @@ MB_INLINE size_t home_of(uint64_t hash, size_t capacity) {
 /* The key's counter, or the free one where it would go. */
 MB_INLINE mb_counter *find(mb_counter *counters, size_t capacity, uint64_t hash) {
     size_t at = home_of(hash, capacity);
-    /* One branch ends the search both ways, as nothing predicts whether a key is new. */
+    /* One test covers both a match and a free counter, since the CPU cannot predict which. */
     while (MB_UNLIKELY(MB_MIN(counters[at].hash, counters[at].hash ^ hash) > IS_CANDIDATE)) {
         at = (at + 1) & (capacity - 1);
     }
@@ -107,7 +107,7 @@ static mb_status make_room(mb_hot_keys *hot) {
     return hot->count * per_key <= hot->capacity ? MB_OK : grow(hot, 2 * hot->capacity);
 }
 
-/* Equals go by where their text is stored, so the order does not depend on qsort. */
+/* Ties are broken by where the text is stored, so that every qsort gives the same order. */
 static int compare_heat(const void *first, const void *second) {
     const mb_hot_key *a = first;
     const mb_hot_key *b = second;

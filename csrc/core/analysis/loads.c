@@ -162,7 +162,7 @@ MB_INLINE bool plainly_stays(const mb_tally *tally, size_t index) {
            after->other_ids[after->holders[index]] == before->holders[index * before->copies];
 }
 
-/* A side without a ring has no copies, so it gets nothing. */
+/* This does nothing for a side that has no ring, since its `copies` is 0. */
 MB_INLINE void add_loads(mb_side *side, const double *amounts, size_t count) {
     for (size_t copy = 0, copies = side->copies; copy < copies; copy++) {
         for (size_t i = 0; i < count; i++) {

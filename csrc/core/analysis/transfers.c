@@ -1,6 +1,6 @@
 #include "core/analysis/transfers.h"
 
-/* Each merge comes after enough new entries to pay for it. */
+/* Merging waits for enough new entries that its cost for each entry stays constant. */
 enum { LEAST_BATCH = 1 << 13, GROWTH_BETWEEN_MERGES = 4, STEPS_TO_SORT = 5 };
 
 mb_status mb_transfers_add(mb_transfers *transfers, uint32_t source, uint32_t target,
