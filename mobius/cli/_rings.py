@@ -203,7 +203,9 @@ def set_zones(ring: Scheme, zones: list[tuple[str, list[str]]]) -> None:
                 raise ValueError(f"--zone puts {name!r} in two zones")
             members[name] = Member(name, members[name].key, members[name].weight, zone)
     if has_given_table(ring):
-        ring.set_owners([members[name] for name in ring.slot_owners()])
+        ranges = {members[name]: its for name, its in ring.ranges().items()}
+        settings = {name: ring._options()[name] for name in ("layout", "seed", "hash_tag")}
+        ring.set_owners(SlotMap.from_ranges(ranges, **settings))
     elif isinstance(ring, OrderedScheme | Jump):
         ring.set_members(members)
 

@@ -101,6 +101,13 @@ def test_an_endless_stream_is_refused_and_so_is_a_plan_too_large_to_read(run, mo
     assert not os.path.exists("plan.json")
 
 
+def test_zones_keep_a_member_that_has_no_slots(run, tmp_path):
+    ranges = {"a": [(0, 1)], "b": [(2, 2)], "c": []}
+    (tmp_path / "map.json").write_text(SlotMap.from_ranges(ranges, layout="crc32").to_json())
+    zoned = SlotMap.from_json(run("new --ring map.json --zone east=a,c"))
+    assert (zoned.ranges(), zoned.members["c"].zone) == (ranges, "east")
+
+
 def test_the_limit_admits_the_largest_slot_map():
     def stored_size(slots):
         return len(SlotMap([f"m{slot % 2000}" for slot in range(slots)]).to_json())

@@ -37,10 +37,11 @@ def start_cluster(loopback, random):
 
 def read_map(cluster):
     """The recipe in docs/switching.md."""
-    ranges = {}
-    for slots, nodes in cluster.cluster_slots().items():
-        host, port = nodes["primary"]
-        ranges.setdefault(f"{host}:{port}", []).append(slots)
+    ranges = {
+        address: [(int(run[0]), int(run[-1])) for run in node["slots"]]
+        for address, node in cluster.cluster_nodes().items()
+        if node["slots"] or node["flags"] in ("master", "myself,master")
+    }
     return SlotMap.from_ranges(ranges, layout="redis-cluster")
 
 
