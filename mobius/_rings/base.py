@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import copyreg
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
@@ -16,7 +17,6 @@ from mobius._rings.layouts import Layout, layout_named
 from mobius._rings.member import (
     Member,
     Members,
-    by_name,
     make_record,
     member_from_record,
     name_of,
@@ -25,6 +25,14 @@ from mobius._rings.member import (
 from mobius._util.numbers import whole_number
 
 _MOST_MEMBERS_IN_REPR = 20
+
+
+class _Default(int):
+    """A default that can be told from the same number given by the caller."""
+
+
+_UNSAID = _Default(1)
+_NUMBERS = (int, float, _Default)
 
 
 class Scheme(Placement):
@@ -137,6 +145,13 @@ class Scheme(Placement):
     def __copy__(self) -> Self:
         return self.copy()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # Not through the stored form, which leaves out the members that the ring remembers.
+        duplicate = memo[id(self)] = type(self).__new__(type(self))
+        duplicate._share(self)
+        _restore_attributes(duplicate, copy.deepcopy(_own_attributes(self), memo))
+        return duplicate
+
     def to_json(self) -> str:
         """Return the stored form: a format version, the options and the members."""
         return stored.to_json(self)
@@ -168,27 +183,29 @@ class OrderedScheme(Scheme, OrderedPlacement):
         self,
         member: str | Member,
         key: str | bytes | None = None,
-        weight: SupportsFloat = 1,
+        weight: SupportsFloat = _UNSAID,
         *,
         zone: str | None = None,
     ) -> bool:
         """Add a member. Return False, and change nothing, if the name is there already.
 
-        `key` is the value that is hashed to place it, and None means its name.
+        `key` is the value that is hashed to place it, and None means its name, unless that is
+        another member's key. One that `set_members` dropped gets back whatever is not given.
         """
-        is_plain = key is None and zone is None and type(weight) in (int, float) and weight == 1
+        if weight is _UNSAID and key is None and zone is None and type(member) is str:
+            return self._add(member)
         if not isinstance(member, Member):
-            if is_plain and type(member) is str:
-                return self._add(member)
-            if key is None:
-                return self._add(by_name(member, weight, zone))
-            return self._add(make_record(member, key, weight, zone))
+            record = make_record(member, key, weight, zone)
+            if key is not None:
+                return self._add(record)
+            return self._add((record[0], None if weight is _UNSAID else record[2], record[3]))
+        is_plain = key is None and zone is None and type(weight) in _NUMBERS and weight == 1
         if not is_plain:
             raise TypeError("a Member has its own key, weight and zone: do not pass them again")
         return self._add(member._record)
 
     def remove(self, member: str | Member) -> bool:
-        """Remove a member. Return False if it is not there."""
+        """Remove a member and forget it. Return False if it is not there."""
         return self._remove(name_of(member))
 
     def set_weight(self, member: str | Member, weight: SupportsFloat) -> None:
@@ -199,7 +216,9 @@ class OrderedScheme(Scheme, OrderedPlacement):
         """Change to exactly these members in one atomic step. Return whether anything changed.
 
         A member that is there already keeps whatever is not said: a bare name says nothing, a name
-        mapped to a weight says only that, and a Member says everything.
+        mapped to a weight says only that, and a Member says everything. So does one that an
+        earlier list of names or weights dropped. A list that keeps no present member is checked as
+        the constructor's is.
         """
         return self._set_members(read_members(members))
 

@@ -42,7 +42,8 @@ class Jump(SlottedScheme, HidesMissing):
 def _in_order(members: Iterable[str | Member]) -> tuple[Spec, ...]:
     if is_unordered(members):
         raise TypeError(
-            "Jump places keys by the order of its members, and a set has none: pass a list"
+            "Jump places keys by the order of its members, and a set has none: pass a list whose "
+            "order is the same in every process"
         )
     return read_members(members)
 

@@ -174,6 +174,7 @@ IN_PYTHON = {
     "distribute again": lambda s: distribute(
         Ring(s.names), KEYS, sizes=range(len(KEYS)), previous={s.last: KEYS}
     ),
+    "from_ranges": lambda s: SlotMap.from_ranges({**SlotMap(s.names).split(5).ranges(), "e": []}),
     "rebalanced": lambda s: SlotMap(s.names).split(5).rebalanced(s.names[2:], range(200)).ranges(),
     "copy and compare": lambda s: copy.copy(s.ring) == s.ring,
     "fingerprint": lambda s: s.ring.fingerprint(),

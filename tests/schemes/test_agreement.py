@@ -35,7 +35,8 @@ def without_c():
     ("bring_back", "expected"),
     [
         (lambda ring: ring.add("c"), DETAILED),
-        (lambda ring: ring.add("c", weight=2), Member("c", "old address", 2, "east")),
+        (lambda ring: ring.add("c", weight=1), Member("c", "old address", 1, "east")),
+        (lambda ring: ring.add("c", zone="x"), Member("c", "old address", 4, "x")),
         (lambda ring: ring.add("c", weight=2, zone="x"), Member("c", "old address", 2, "x")),
         (lambda ring: ring.set_members({"a": 1, "c": 1}), Member("c", "old address", 1, "east")),
         (lambda ring: ring.add(Member("c")), Member("c")),
@@ -63,14 +64,14 @@ def test_remove_and_a_list_of_whole_members_forget():
 
 def test_copies_remember_and_stored_rings_do_not():
     ring = without_c()
-    copies = [ring.copy(), copy.copy(ring)]
+    copies = [ring.copy(), copy.copy(ring), copy.deepcopy(ring)]
     stored = [Ring.from_json(ring.to_json()), pickle.loads(pickle.dumps(ring))]
     assert ring.fingerprint() == Ring(["a", "b"]).fingerprint()
     ring.remove("c")
     for twin in copies + stored:
         twin.add("other")
         twin.add("c")
-    assert [twin.members["c"] for twin in copies + stored] == [DETAILED] * 2 + [Member("c")] * 2
+    assert [twin.members["c"] for twin in copies + stored] == [DETAILED] * 3 + [Member("c")] * 2
 
 
 def test_a_refused_change_forgets_nobody():

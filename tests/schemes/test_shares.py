@@ -29,7 +29,7 @@ def test_shares_are_what_keys_get(kind):
 
 @pytest.mark.parametrize("probes", [1, 2, 8, 64])
 @pytest.mark.parametrize(
-    "members", [["a"], names(12), [Member("a", "b", 2), "b", Member("c", "b"), "d"]]
+    "members", [["a"], names(12), [Member("a", "b", 2), Member("b", "b"), Member("c", "b"), "d"]]
 )
 def test_shares_with_probes_and_few_vnodes(probes, members):
     ring = Ring(members, weight_multiplier=1, probes=probes)

@@ -135,14 +135,9 @@ class Machine(RuleBasedStateMachine):
             return
         assert add() is is_new
         if is_new and member.key is None and name in self.absent:
-            # Which of its arguments `add` takes as said has tests of its own.
-            known, actual = self.absent[name], self.ring.members[name]
-            assert actual.weight == member.weight or (member.weight, actual.weight) == (
-                1,
-                known.weight,
-            )
+            known = self.absent[name]
             zone = known.zone if member.zone is None else member.zone
-            member = Member(name, known.key, actual.weight, zone)
+            member = Member(name, known.key, member.weight, zone)
         others = self.members | self.absent
         self.expect(
             [*self.members.values(), *[self.keyed(member, others)] * is_new], [name] * is_new
