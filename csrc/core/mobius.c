@@ -18,6 +18,8 @@ const char *mb_status_text(mb_status status) {
         return "out of memory";
     case MB_INTERRUPTED:
         return "the call was interrupted";
+    case MB_TOO_LONG:
+        return "the change is too long to make without a pause";
     case MB_BAD_SETTINGS:
         return "a setting is wrong";
     case MB_TOO_MANY_VNODES:

@@ -25,7 +25,8 @@ extern "C" {
 typedef enum {
     MB_OK,
     MB_NO_MEMORY,
-    MB_INTERRUPTED,
+    MB_INTERRUPTED, /* a pause was told to stop the work */
+    MB_TOO_LONG,    /* a change needs pauses, and was given none */
     /* Opening */
     MB_BAD_SETTINGS,
     /* Changing */

@@ -269,7 +269,7 @@ PyObject *change_ring(Placement *self, Change *change, const void *arguments) {
     self->ring = edit.ring;
     unlock(&self->gate);
     mb_edit_finish(&edit);
-    if (status == MB_INTERRUPTED) {
+    if (status == MB_TOO_LONG) {
         status = change_slowly(self, change, arguments, &edit);
     }
     return status == MB_OK ? PyBool_FromLong(edit.changed)

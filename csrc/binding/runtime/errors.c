@@ -124,6 +124,7 @@ PyObject *raise_status(const ModuleState *state, const mb_layout *layout, mb_sta
                             "the column is damaged: a length, buffer, offset or dictionary "
                             "index is out of bounds, or the data was released");
     case MB_BAD_SETTINGS: /* open_ring has the reason */
+    case MB_TOO_LONG:     /* change_ring tries again */
     case MB_OK:
         break;
     }

@@ -361,7 +361,7 @@ static bool are_all_whole(const mb_spec *specs, size_t count) {
 static mb_status change_to(mb_edit *edit, const mb_spec *specs, size_t count, difference found) {
     const mb_roster *roster = &edit->ring->roster;
     if (mb_is_too_long(edit->pace, (uint64_t)count * MEMBER_STEPS + found.slots)) {
-        return MB_INTERRUPTED;
+        return MB_TOO_LONG;
     }
     found.request = (mb_request){.ring = edit->ring,
                                  .specs = specs,

@@ -162,7 +162,7 @@ static size_t members_after(const mb_ring *ring, const mb_change *change) {
 static mb_status rebuild(mb_edit *edit, const mb_change *change) {
     size_t count = members_after(edit->ring, change);
     if (mb_is_too_long(edit->pace, (uint64_t)count * SEAT_STEPS)) {
-        return MB_INTERRUPTED;
+        return MB_TOO_LONG;
     }
     mb_seat *seats = mb_allocate(count, sizeof *seats);
     mb_ring *ring = mb_ring_new(&edit->ring->options);
@@ -230,7 +230,7 @@ static bool must_rebuild(const mb_ring *ring, const mb_change *change) {
            members_after(ring, change) < ring->roster.ids / 2;
 }
 
-mb_status mb_commit(mb_edit *edit, const mb_change *change) {
+static mb_status commit(mb_edit *edit, const mb_change *change) {
     const mb_ring *ring = edit->ring;
     const mb_table_hooks *table = ring->scheme->table;
     if (must_rebuild(ring, change)) {
@@ -251,6 +251,12 @@ mb_status mb_commit(mb_edit *edit, const mb_change *change) {
     const bool in_place = atomic_load_explicit(&ring->references, memory_order_acquire) == 1 &&
                           (!table || table->changes_in_place);
     const uint64_t copying = in_place ? 0 : mb_ring_size_of(ring) / 4;
-    return mb_is_too_long(edit->pace, steps + copying) ? MB_INTERRUPTED
+    return mb_is_too_long(edit->pace, steps + copying) ? MB_TOO_LONG
                                                        : patch(edit, change, in_place);
+}
+
+mb_status mb_commit(mb_edit *edit, const mb_change *change) {
+    /* A scheme's hooks know only that the pace stopped them. */
+    const mb_status status = commit(edit, change);
+    return status == MB_INTERRUPTED ? mb_why_stopped(edit->pace) : status;
 }

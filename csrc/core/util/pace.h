@@ -29,9 +29,14 @@ MB_CHECKED MB_INLINE bool mb_keep_going(mb_pace *pace, uint64_t steps) {
     return pace->pause && pace->pause(pace->context);
 }
 
-/* The same, as a status. */
+/* The status of work that this pace has stopped. */
+MB_INLINE mb_status mb_why_stopped(const mb_pace *pace) {
+    return pace && !pace->pause ? MB_TOO_LONG : MB_INTERRUPTED;
+}
+
+/* mb_keep_going, as a status. */
 MB_CHECKED MB_INLINE mb_status mb_count_steps(mb_pace *pace, uint64_t steps) {
-    return mb_keep_going(pace, steps) ? MB_OK : MB_INTERRUPTED;
+    return mb_keep_going(pace, steps) ? MB_OK : mb_why_stopped(pace);
 }
 
 /* For item `index` of a tight loop, whose items take `steps` each. */
