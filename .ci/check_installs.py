@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# From docs/placement.md.
+# From tests/schemes/vectors.md.
 MAIN_JOB = """
 import mobius
 ring = mobius.Ring(["a", mobius.Member("b", weight=1.5)], weight_multiplier=2, seed=7)

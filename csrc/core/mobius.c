@@ -7,8 +7,8 @@
 #include "core/ring/changes.h"
 #include "core/ring/replicas.h"
 #include "core/util/cpu.h"
+#include "core/util/locks.h"
 #include "core/util/logarithm.h"
-#include "core/util/reader_lock.h"
 
 const char *mb_status_text(mb_status status) {
     switch (status) {
@@ -71,12 +71,12 @@ const char *mb_status_text(mb_status status) {
 }
 
 static void prepare_tables_once(void) {
-    static mb_latch latch;
+    static mb_spinlock lock;
     static atomic_bool done;
     if (atomic_load(&done)) {
         return;
     }
-    mb_latch_close(&latch);
+    mb_spin_lock(&lock);
     if (!atomic_load(&done)) {
         mb_cpu_detect();
         mb_crc16_prepare();
@@ -84,7 +84,7 @@ static void prepare_tables_once(void) {
         mb_logarithm_prepare();
         atomic_store(&done, true);
     }
-    mb_latch_open(&latch);
+    mb_spin_unlock(&lock);
 }
 
 mb_status mb_open(const mb_settings *settings, mb_ring **ring, mb_reason *reason) {

@@ -153,6 +153,7 @@ WITH_WEIGHTS_AND_ORDER = {
     "allocate": lambda s: allocate(s.ring, KEYS, 1),
     "Balancer": lambda s: Balancer(s.ring).loads,
     "acquire": lambda s: s.balancer.acquire(KEYS[1], exclude=s.down),
+    "acquire with a set": lambda s: s.balancer.acquire(KEYS[0], exclude={*s.down}),
     "lease": lambda s: s.balancer.lease(KEYS[1], cost=3).__enter__(),
 }
 
@@ -191,11 +192,15 @@ REFUSED = {
     "bad key in a column": (TypeError, lambda s: s.ring.assign([*KEYS, ()])),
     "iterator that raises": (ZeroDivisionError, lambda s: s.ring.get_many(1 // n for n in (1, 0))),
     "bad name in exclude": (TypeError, lambda s: s.ring.get(KEYS[1], exclude=[s.last, 1])),
-    "bad count": (ValueError, lambda s: s.ring.ordered(KEYS[1], -1)),
+    "bytes in exclude": (
+        TypeError,
+        lambda s: Ring(s.names).ordered(1, exclude={*s.names[1:], s.names[0].encode()}),
+    ),
+    "bad count": (ValueError, lambda s: Ring(s.names).ordered(KEYS[1], -1)),
     "unknown keyword": (TypeError, lambda s: s.ring.get(KEYS[0], **{s.new: 1})),
-    "bad weight": (ValueError, lambda s: s.ring.add(s.new, KEYS[0], 1e18)),
-    "name twice": (ValueError, lambda s: s.ring.set_members([s.new, s.last, s.new])),
-    "surrogate name": (UnicodeEncodeError, lambda s: s.ring.set_members([s.new, "\ud800"])),
+    "bad weight": (ValueError, lambda s: Ring(s.names).add(s.new, KEYS[0], 1e18)),
+    "name twice": (ValueError, lambda s: Ring(s.names).set_members([s.new, s.last, s.new])),
+    "surrogate name": (UnicodeEncodeError, lambda s: s.build([s.new, "\ud800"])),
     "unknown member": (KeyError, lambda s: s.ring.replace(s.new, new_name())),
     "name taken": (ValueError, lambda s: s.ring.replace(s.last, s.members[0].name)),
     "unknown layout": (ValueError, lambda s: Ring(s.members, layout=s.new)),

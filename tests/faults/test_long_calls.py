@@ -3,10 +3,10 @@
 Progress is measured in the CPU time of the calling thread, so a busy machine changes nothing.
 """
 
+import ctypes
 import functools
 import inspect
 import itertools
-import operator
 import os
 import pickle
 import signal
@@ -199,21 +199,16 @@ def test_a_call_that_hogs_the_interpreter_is_caught():
 @pytest.mark.parametrize("call", ["get_many", "group", "assign"])
 @isolated(checked=False)
 def test_a_signal_that_lands_on_another_thread_stops_a_long_call(call):
-    """The kernel may give Ctrl-C to any thread, such as one of NumPy's."""
+    """The kernel may give Ctrl-C to any thread, such as one of NumPy's, which runs no Python."""
 
     def stop(*_):
         raise Stop
 
-    def signal_myself():
-        while operator.length_hint(keys) == count:
-            time.sleep(0.001)
-        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
-        time.sleep(60)
-
-    ring, count = slow_keys(), 2_000_000
-    keys = iter(range(count))
-    signal.signal(signal.SIGUSR1, stop)
-    threading.Thread(target=signal_myself, daemon=True).start()
+    ring, keys, libc = slow_keys(), iter(range(2_000_000)), ctypes.CDLL(None)
+    assert libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None) == 0
+    signal.signal(signal.SIGPROF, stop)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPROF])
+    signal.setitimer(signal.ITIMER_PROF, 0.05)
     with pytest.raises(Stop):
         getattr(ring, call)(keys)
     assert next(keys, None), "the handler ran only after the call"

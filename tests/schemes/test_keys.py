@@ -113,6 +113,7 @@ def test_those_layouts_hash_str_of_the_key(kind):
     keys = [
         *awkward,
         *map(bytearray, awkward),
+        *enum.Enum("Blob", {f"B{n}": b"%d" % n for n in range(9)}, type=bytes),
         Number.ONE,
         uuid.UUID(int=7),
     ]

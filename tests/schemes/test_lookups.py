@@ -3,6 +3,7 @@
 import gc
 import random
 import signal
+import sys
 import threading
 
 import pytest
@@ -290,6 +291,15 @@ def test_replicas_with_small_or_light_zones(kind, zones):
             expected = in_rounds(ring, [name for name in ring.ordered(key) if name not in down])
             for n in (2, 3, 4, 5, 7, 12):
                 assert ring.replicas(key, n, exclude=down) == expected[:n]
+
+
+def test_the_index_of_a_light_zone_counts_in_the_size():
+    ring = Ring(
+        [Member(name, weight=w, zone=name) for name, w in {"a": 90, "b": 90, "c": 10}.items()]
+    )
+    before = sys.getsizeof(ring)
+    ring.replicas("key", 3)
+    assert sys.getsizeof(ring) > before + 10 * 100 * 12  # the light zone's vnodes, at 12 bytes
 
 
 @pytest.mark.parametrize("kind", ["rendezvous", "probes", "slot-ring"])

@@ -73,8 +73,7 @@ static bool hashes_as_a_name(const ModuleState *state, PyObject *item) {
     if (type->tp_hash == PyUnicode_Type.tp_hash) {
         return type->tp_richcompare == PyUnicode_Type.tp_richcompare;
     }
-    PyObject *member_type = PyDict_GetItemString(state->helpers, "Member");
-    return member_type == (const PyObject *)type;
+    return PyDict_GetItem(state->helpers, state->member_class_name) == (const PyObject *)type;
 }
 
 /* Looks at all of a small set, and at the first item or two of a larger one. That catches the usual

@@ -226,7 +226,7 @@ static bool read_whole_number(const ModuleState *state, const mb_layout *layout,
 /* Whether the rule hashes this key as str(key), which an Enum or a bytearray spells its own way. */
 static bool takes_own_str(StrRule rule, PyObject *object) {
     return rule != STR_FOR_NONE &&
-           (PyByteArray_Check(object) ||
+           (PyByteArray_Check(object) || (PyBytes_Check(object) && !PyBytes_CheckExact(object)) ||
             (PyUnicode_Check(object) && !PyUnicode_CheckExact(object) && rule != STR_UNLESS_TEXT) ||
             (PyLong_Check(object) && !PyLong_CheckExact(object) && !PyBool_Check(object)));
 }

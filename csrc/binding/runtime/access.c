@@ -14,16 +14,16 @@ const mb_alphabet *alphabet_of(const ModuleState *state, const mb_ring *ring) {
 }
 
 #ifdef Py_GIL_DISABLED
-/* A thread is attached all the while that it is inside a gate or has one closed. os.fork stops the
- * world first, which waits for such threads, so a child never inherits a closed gate. */
+/* A thread is attached all the while that it holds a ring's lock. os.fork stops the world first,
+ * which waits for such threads, so a child never inherits a lock that is held. */
 
 enum { CACHED_NAMES = 4096, LONGEST_CACHED_NAME = 256 };
 static const char reader_key[] = "mobius._native.reader";
 
-/* One thread's pass, and its own copies of names: threads that all count references to the same
- * string would spend their time handing its cache line back and forth. */
+/* One thread's record of its locks, and its own copies of names: threads that all count references
+ * to the same string would spend their time handing its cache line back and forth. */
 struct Reader {
-    mb_pass *pass;
+    mb_lock_reader *locks;
     struct {
         uint64_t serial;
         PyObject *name;
@@ -45,8 +45,8 @@ static void free_reader(PyObject *capsule) {
     for (size_t i = 0; i < CACHED_NAMES; i++) {
         Py_XDECREF(reader->names[i].name);
     }
-    if (reader->pass) {
-        mb_pass_return(reader->pass);
+    if (reader->locks) {
+        mb_lock_reader_free(reader->locks);
     }
     PyMem_RawFree(reader);
 }
@@ -65,8 +65,8 @@ static MB_NOINLINE Reader *find_reader(void) {
             PyMem_RawFree(reader);
             return (Reader *)PyErr_NoMemory();
         }
-        reader->pass = mb_pass_take();
-        if (!reader->pass || PyDict_SetItemString(owner, reader_key, capsule) < 0) {
+        reader->locks = mb_lock_reader_new();
+        if (!reader->locks || PyDict_SetItemString(owner, reader_key, capsule) < 0) {
             Py_DECREF(capsule);
             return (Reader *)PyErr_NoMemory();
         }
@@ -101,14 +101,14 @@ bool open_view(Placement *self, View *view) {
     if (!view->reader) {
         return false;
     }
-    while (!mb_gate_try_enter(&self->gate, view->reader->pass)) {
+    while (!mb_try_read_lock(&self->ring_lock, view->reader->locks)) {
         wait_a_moment();
     }
     view->ring = self->ring;
     return true;
 }
 
-void close_view(const View *view) { mb_gate_leave(view->reader->pass); }
+void close_view(const View *view) { mb_read_unlock(view->reader->locks); }
 
 static MB_NOINLINE PyObject *copy_name(Reader *reader, size_t slot, const mb_member *member) {
     mb_bytes text = member->spec.name;
@@ -139,13 +139,16 @@ PyObject *name_of(const View *view, uint32_t id) {
                : copy_name(view->reader, slot, member);
 }
 
-static void close_gate(Placement *self) {
-    while (!mb_gate_try_close(&self->gate)) {
+static void begin_writing(Placement *self) {
+    while (!mb_try_write_lock(&self->ring_lock)) {
         wait_a_moment();
     }
 }
+
+static void end_writing(Placement *self) { mb_write_unlock(&self->ring_lock); }
 #else
-static void close_gate(Placement *self) {}
+static void begin_writing(Placement *self) {}
+static void end_writing(Placement *self) {}
 #endif
 
 bool pin(Placement *self, View *pinned) {
@@ -160,13 +163,13 @@ bool pin(Placement *self, View *pinned) {
 void unpin(const View *pinned) { mb_ring_release((mb_ring *)pinned->ring); }
 
 bool install(Placement *self, mb_ring *ring) {
-    close_gate(self);
+    begin_writing(self);
     bool first = self->ring == NULL;
     if (first) {
         self->ring = ring;
         atomic_store_explicit(&self->layout, ring->options.layout, memory_order_release);
     }
-    unlock(&self->gate);
+    end_writing(self);
     if (!first) {
         mb_ring_release(ring);
         PyErr_Format(PyExc_TypeError,
@@ -233,13 +236,13 @@ static MB_NOINLINE mb_status change_slowly(Placement *self, Change *change, cons
         show_progress(self);
         const mb_status status = change(edit, arguments);
         mb_ring *spare = edit->ring;
-        close_gate(self);
+        begin_writing(self);
         const bool overtaken = self->ring != before.ring;
         if (status == MB_OK && !overtaken) {
             spare = self->ring;
             self->ring = edit->ring;
         }
-        unlock(&self->gate);
+        end_writing(self);
         atomic_store(&self->long_change, 0);
         if (locked) {
             PyThread_release_lock(self->long_change_lock);
@@ -260,14 +263,14 @@ PyObject *change_ring(Placement *self, Change *change, const void *arguments) {
                     !wait_for_long_change(self))) {
         return NULL;
     }
-    /* Most changes are short, and are made behind the closed gate. A pace that cannot pause calls
+    /* Most changes are short, and are made under the lock. A pace that cannot pause calls
      * off those that are not. */
     mb_pace no_pauses = {0};
-    close_gate(self);
+    begin_writing(self);
     mb_edit edit = {.ring = self->ring, .pace = &no_pauses};
     mb_status status = change(&edit, arguments);
     self->ring = edit.ring;
-    unlock(&self->gate);
+    end_writing(self);
     mb_edit_finish(&edit);
     if (status == MB_TOO_LONG) {
         status = change_slowly(self, change, arguments, &edit);

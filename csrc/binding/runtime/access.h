@@ -9,19 +9,19 @@
 #include "binding/runtime/state.h"
 
 #include "core/ring/commit.h"
-#include "core/util/reader_lock.h"
+#include "core/util/locks.h"
 
 /* The C base of every public class that places keys. */
 typedef struct {
     PyObject_HEAD
     mb_ring *ring; /* NULL until __init__ */
-    mb_latch gate;
+    mb_rwlock ring_lock;
     _Atomic(const mb_layout *) layout; /* set once, after `ring` */
     ModuleState *state;
     atomic_size_t long_change; /* 0, or a count that rises while a long change is being made */
     atomic_ulong long_changer; /* the thread that is making it */
     PyThread_type_lock long_change_lock; /* it holds this, for other changes to sleep on */
-    mb_latch names_latch;
+    mb_spinlock names_lock;
     uint64_t names_version;
     PyObject *names; /* the sorted tuple that was last asked for */
 } Placement;
@@ -70,8 +70,8 @@ static inline PyObject *new_list(Py_ssize_t size) {
 #define BEGIN_READING(container) Py_BEGIN_CRITICAL_SECTION(container)
 #define END_READING() Py_END_CRITICAL_SECTION()
 
-static inline void lock(mb_latch *latch) { mb_latch_close(latch); }
-static inline void unlock(mb_latch *latch) { mb_latch_open(latch); }
+static inline void lock(mb_spinlock *spinlock) { mb_spin_lock(spinlock); }
+static inline void unlock(mb_spinlock *spinlock) { mb_spin_unlock(spinlock); }
 #else
 #define HAS_GIL true
 
@@ -97,8 +97,8 @@ MB_INLINE PyObject *new_list(Py_ssize_t size) { return PyList_New(size); }
 #define END_READING() }
 
 /* For a few steps that follow the rules of a view. */
-MB_INLINE void lock(mb_latch *latch) {}
-MB_INLINE void unlock(mb_latch *latch) {}
+MB_INLINE void lock(mb_spinlock *spinlock) {}
+MB_INLINE void unlock(mb_spinlock *spinlock) {}
 #endif
 
 /* False with an exception. */

@@ -14,6 +14,7 @@
     X(uuid_module_name, "uuid")                                                                    \
     X(int_attribute, "int")                                                                        \
     X(denominator_attribute, "denominator")                                                        \
+    X(member_class_name, "Member")                                                                 \
     X(exclude_keyword, "exclude")                                                                  \
     X(contains_attribute, "_contains_other")
 

@@ -88,14 +88,14 @@ static PyObject *ledger_set_up(Ledger *self, PyObject *args) {
         !layout_of(placement)) {
         return NULL;
     }
-    lock(&self->latch);
+    lock(&self->lock);
     bool first = atomic_load(&self->placement) == NULL;
     if (first) {
         self->ledger.rule =
             (mb_cap_rule){numerator, denominator, (double)numerator / (double)denominator, min_cap};
         atomic_store(&self->placement, (Placement *)Py_NewRef(placement));
     }
-    unlock(&self->latch);
+    unlock(&self->lock);
     return first
                ? Py_NewRef(Py_None)
                : PyErr_Format(PyExc_TypeError, "this %s is set up already", Py_TYPE(self)->tp_name);

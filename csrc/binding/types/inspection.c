@@ -71,19 +71,19 @@ static PyObject *sort_names(const ModuleState *state, const mb_ring *ring) {
 
 /* Kept from call to call, so that a short column does not pay for a large fleet. */
 PyObject *sorted_names(Placement *self, const View *pinned) {
-    lock(&self->names_latch);
+    lock(&self->names_lock);
     PyObject *names = self->names_version == pinned->ring->version ? Py_NewRef(self->names) : NULL;
-    unlock(&self->names_latch);
+    unlock(&self->names_lock);
     if (names) {
         return names;
     }
     names = sort_names(self->state, pinned->ring);
     if (names) {
-        lock(&self->names_latch);
+        lock(&self->names_lock);
         PyObject *earlier = self->names;
         self->names = Py_NewRef(names);
         self->names_version = pinned->ring->version;
-        unlock(&self->names_latch);
+        unlock(&self->names_lock);
         Py_XDECREF(earlier);
     }
     return names;

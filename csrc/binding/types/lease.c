@@ -45,7 +45,7 @@ static bool end_hold(Lease *self) {
     mb_ledger *ledger = &self->ledger->ledger;
     Holds *holds = &self->holds;
     mb_member *dead = NULL;
-    lock(&self->ledger->latch);
+    lock(&self->ledger->lock);
     const Hold hold = holds->innermost;
     if (MB_LIKELY(hold.member)) {
         mb_account *account = MB_LIKELY(hold.version == ledger->version)
@@ -56,7 +56,7 @@ static bool end_hold(Lease *self) {
         holds->innermost =
             holds->outer.count ? ((Hold *)holds->outer.items)[--holds->outer.count] : (Hold){0};
     }
-    unlock(&self->ledger->latch);
+    unlock(&self->ledger->lock);
     if (MB_UNLIKELY(dead)) {
         mb_members_bury(dead);
     }

@@ -59,10 +59,10 @@ static bool read_and_remember(Ledger *self, const ModuleState *state, PyObject *
     const bool read = other.contents && read_exclusions(state, set, names);
     if (read && has_contents(set, other.contents)) { /* nobody changed it while it was read */
         const LastExcluded latest = {other.contents, Py_XNewRef(*names), 0};
-        lock(&self->latch);
+        lock(&self->lock);
         other = self->last;
         self->last = latest;
-        unlock(&self->latch);
+        unlock(&self->lock);
     }
     forget(other);
     return read;
@@ -73,9 +73,9 @@ bool read_ledger_exclusions(Ledger *self, PyObject *exclude, PyObject **names) {
     if (!placement || !PyAnySet_CheckExact(exclude) || PySet_Size(exclude) == 0) {
         return placement && read_exclusions(placement->state, exclude, names);
     }
-    lock(&self->latch);
+    lock(&self->lock);
     const LastExcluded last = {Py_XNewRef(self->last.contents), Py_XNewRef(self->last.names), 0};
-    unlock(&self->latch);
+    unlock(&self->lock);
     const bool is_same = last.contents && has_contents(exclude, last.contents);
     *names = is_same ? Py_XNewRef(last.names) : NULL;
     forget(last);

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     PyObject_HEAD
     _Atomic(Placement *) placement; /* set once, by __init__ */
-    mb_latch latch;
+    mb_spinlock lock;
     mb_ledger ledger;
     LastExcluded last;
 } Ledger;
@@ -47,7 +47,7 @@ MB_INLINE bool enter_ledger(Ledger *self, LedgerEntry *entry) {
     if (!placement || !open_view(placement, &entry->view)) {
         return false;
     }
-    lock(&self->latch);
+    lock(&self->lock);
     entry->dead = NULL;
     entry->status = mb_ledger_follow(&self->ledger, entry->view.ring, &entry->dead);
     return true;
@@ -55,7 +55,7 @@ MB_INLINE bool enter_ledger(Ledger *self, LedgerEntry *entry) {
 
 /* False, with an exception about `member`, unless the status is MB_OK. */
 MB_INLINE bool leave_ledger(Ledger *self, const LedgerEntry *entry, PyObject *member) {
-    unlock(&self->latch);
+    unlock(&self->lock);
     close_view(&entry->view);
     if (MB_UNLIKELY(entry->dead)) {
         mb_members_bury(entry->dead);
@@ -71,7 +71,7 @@ typedef struct {
     uint32_t id;
 } Hold;
 
-/* What one lease has taken. The ledger's latch guards it. */
+/* What one lease has taken. The ledger's spinlock guards it. */
 typedef struct {
     uint64_t cost;
     Hold innermost; /* `member` is NULL outside any block */

@@ -90,7 +90,6 @@ static void publish(mb_edit *edit, mb_ring *ring, const mb_change *change) {
     ring->slots = ring->scheme->grows_at_end ? ring->owners : ring->slots;
     ring->by_slots =
         ring->scheme->has_given_table && ring->slots ? mb_divisor_of(ring->slots) : (mb_divisor){0};
-    ring->quick_sizes = ring->plain && ring->options.seed == 0 ? MB_LONGEST_QUICK_KEY + 1 : 0;
     ring->version = mb_next_serial();
     mb_ring_drop_caches(ring);
     if (ring != edit->ring) {

@@ -60,7 +60,7 @@ void mb_ring_release(mb_ring *ring) {
 size_t mb_ring_size_of(const mb_ring *ring) {
     return sizeof *ring + (ring->scheme->table ? ring->scheme->table->size_of(ring) : 0) +
            mb_roster_size(&ring->roster) + mb_hash_table_size(&ring->borrowed_labels) +
-           (ring->absent ? ring->absent->size : 0);
+           (ring->absent ? ring->absent->size : 0) + atomic_load(&ring->zones_size);
 }
 
 const void *mb_ring_fill_cache(const mb_ring *ring, mb_cache cache, void *built) {
@@ -74,6 +74,7 @@ const void *mb_ring_fill_cache(const mb_ring *ring, mb_cache cache, void *built)
 }
 
 void mb_ring_drop_caches(mb_ring *ring) {
+    atomic_store_explicit(&ring->zones_size, 0, memory_order_relaxed);
     for (size_t cache = 0; cache < MB_CACHES; cache++) {
         mb_free(atomic_load_explicit(&ring->caches[cache], memory_order_relaxed));
         atomic_store_explicit(&ring->caches[cache], NULL, memory_order_relaxed);
@@ -182,6 +183,16 @@ void mb_ring_positions(const mb_ring *ring, const mb_bytes *keys, size_t count,
     }
 }
 
+MB_FLATTEN uint64_t mb_any_key_position(const mb_ring *ring, mb_bytes key) {
+    const mb_options *options = &ring->options;
+    if (options->layout->hashes_by_xxh3) {
+        return mb_xxh3(options->tagged ? tagged_part(key, options->tag) : key, options->seed);
+    }
+    uint64_t position;
+    mb_ring_positions(ring, &key, 1, &position);
+    return position;
+}
+
 void mb_ring_owners(const mb_ring *ring, const mb_bytes *keys, size_t count, uint32_t *owners) {
     if (ring->owners == 0) {
         memset(owners, 0xFF, count * sizeof *owners);
@@ -196,29 +207,6 @@ void mb_ring_owners(const mb_ring *ring, const mb_bytes *keys, size_t count, uin
     for (size_t i = 0; i < count; i++) {
         owners[i] = ring->scheme->owner(ring, keys[i], positions[i]);
     }
-}
-
-static MB_NOINLINE MB_FLATTEN uint32_t any_owner(const mb_ring *ring, mb_bytes key) {
-    uint64_t position;
-    if (ring->native) {
-        return ring->scheme->owner(ring, key, mb_xxh3(key, ring->options.seed));
-    }
-    if (ring->owners == 0) {
-        return MB_NOBODY;
-    }
-    if (ring->options.tagged && ring->options.layout->hashes_by_xxh3) {
-        position = mb_xxh3(tagged_part(key, ring->options.tag), ring->options.seed);
-    } else {
-        mb_ring_positions(ring, &key, 1, &position);
-    }
-    return ring->scheme->owner(ring, key, position);
-}
-
-/* XXH3 of a short key needs few registers, and fewer with seed 0. */
-MB_FLATTEN uint32_t mb_ring_owner(const mb_ring *ring, mb_bytes key) {
-    return MB_LIKELY(ring->native && key.size <= 32 && ring->options.seed == 0)
-               ? ring->scheme->owner(ring, key, mb_xxh3(key, 0))
-               : any_owner(ring, key);
 }
 
 mb_status mb_ring_shares(const mb_ring *ring, double *shares, mb_pace *pace) {

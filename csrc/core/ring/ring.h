@@ -9,8 +9,6 @@
 #include "core/ring/table.h"
 #include "core/util/divisor.h"
 
-#define MB_LONGEST_QUICK_KEY 64
-
 /* Worked out from the members on first use, and dropped by the next change. */
 typedef enum { MB_CACHE_ALPHABET, MB_CACHE_ZONES, MB_CACHE_SCHEME, MB_CACHES } mb_cache;
 
@@ -29,9 +27,8 @@ MB_INLINE uint32_t mb_slot_table_owner(mb_slot_table table, size_t slot) {
 struct mb_ring {
     mb_table table; /* of vnodes, and empty if the scheme has none */
     mb_roster roster;
-    bool native;        /* it has owners, and a key's position is the XXH3 of all its bytes */
-    bool plain;         /* it is `native`, and a key goes to the next vnode clockwise */
-    size_t quick_sizes; /* mb_quick_owner takes keys with fewer bytes than this */
+    bool native; /* it has owners, and a key's position is the XXH3 of all its bytes */
+    bool plain;  /* it is `native`, and a key goes to the next vnode clockwise */
     mb_options options;
     const mb_scheme *scheme;
     mb_slot_table slot_table; /* only with `has_slot_table`, and only once it has owners */
@@ -49,6 +46,7 @@ struct mb_ring {
     uint64_t next_listed;
     uint64_t version; /* new for each snapshot, and after each change to one */
     _Atomic(void *) caches[MB_CACHES];
+    atomic_size_t zones_size; /* in bytes: of the one cache that can be as large as the table */
     atomic_size_t references;
 };
 
@@ -99,6 +97,15 @@ MB_INLINE bool mb_ring_takes_key(const mb_ring *ring, mb_bytes key) {
 /* Where the search for each key starts: its position, plus 1 if the layout says `after`. */
 void mb_ring_positions(const mb_ring *ring, const mb_bytes *keys, size_t count,
                        uint64_t *positions);
+/* The rest of mb_key_position. */
+uint64_t mb_any_key_position(const mb_ring *ring, mb_bytes key);
+
+/* The same for one key. XXH3 is compiled apart for seed 0, which saves it several registers. */
+MB_INLINE uint64_t mb_key_position(const mb_ring *ring, mb_bytes key) {
+    return MB_LIKELY(ring->native && ring->options.seed == 0) ? mb_xxh3(key, 0)
+                                                              : mb_any_key_position(ring, key);
+}
+
 /* Probe `number`, from 1, of a key whose first position is this. */
 MB_INLINE uint64_t mb_probe(uint64_t position, uint64_t number, uint64_t seed) {
     return mb_xxh3_pair(position, number, seed);
@@ -108,16 +115,9 @@ MB_INLINE uint64_t mb_probe(uint64_t position, uint64_t number, uint64_t seed) {
 void mb_ring_owners(const mb_ring *ring, const mb_bytes *keys, size_t count, uint32_t *owners);
 
 /* The same for one key. */
-uint32_t mb_ring_owner(const mb_ring *ring, mb_bytes key);
-
-/* The usual lookup, cut down to what fits in a caller's spare registers: a plain ring, seed 0 and
- * a short key. MB_NOBODY means that mb_ring_owner has to say. */
-MB_INLINE uint32_t mb_quick_owner(const mb_ring *ring, mb_bytes key) {
-    if (MB_UNLIKELY(key.size >= ring->quick_sizes)) {
-        return MB_NOBODY;
-    }
-    MB_ASSUME(key.size <= MB_LONGEST_QUICK_KEY);
-    return mb_table_owner_at_once(&ring->table, mb_xxh3(key, 0));
+MB_INLINE uint32_t mb_ring_owner(const mb_ring *ring, mb_bytes key) {
+    return MB_LIKELY(ring->owners) ? ring->scheme->owner(ring, key, mb_key_position(ring, key))
+                                   : MB_NOBODY;
 }
 
 /* Each id's fraction of all keys. `shares` has `roster.ids` entries. */

@@ -73,16 +73,6 @@ MB_INLINE uint32_t mb_walk_mark(const uint32_t *groups, uint32_t id) {
     return groups ? groups[id] : id;
 }
 
-/* Where the search for one key starts, as mb_ring_positions gives it. */
-MB_INLINE uint64_t mb_key_position(const mb_ring *ring, mb_bytes key) {
-    uint64_t position;
-    if (MB_LIKELY(ring->native)) {
-        return mb_xxh3(key, ring->options.seed);
-    }
-    mb_ring_positions(ring, &key, 1, &position);
-    return position;
-}
-
 /* The word of the first vnode at or after a position, or NULL if that takes a longer search. */
 MB_INLINE const uint64_t *mb_quick_start(const mb_table *table, uint64_t position) {
     const uint64_t *word = table->words + mb_table_home(table, position);

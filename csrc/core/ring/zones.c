@@ -125,8 +125,7 @@ static mb_zones *pack(const draft *zones, const uint32_t *arrays, size_t arrays_
         table->lows = append(&end, table->lows, table->capacity * sizeof *table->lows);
     }
     const size_t ids = zones->ring->roster.ids;
-    *packed = (mb_zones){.size = size,
-                         .count = zones->count,
+    *packed = (mb_zones){.count = zones->count,
                          .shared = zones->shared,
                          .zone_of = copied,
                          .sizes = copied + ids,
@@ -134,6 +133,7 @@ static mb_zones *pack(const draft *zones, const uint32_t *arrays, size_t arrays_
                          .tier_of = (const uint8_t *)(copied + 3 * ids),
                          .tier_count = zones->tier_count,
                          .tiers = tiers};
+    atomic_store(&((mb_ring *)zones->ring)->zones_size, size);
     return packed;
 }
 

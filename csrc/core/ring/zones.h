@@ -13,7 +13,6 @@ typedef struct {
 
 /* The zones of the members that own vnodes. A member without one is a zone of its own. */
 typedef struct {
-    size_t size; /* in bytes, with all that it points to */
     uint32_t count;
     uint32_t shared;         /* zones below this number have a name, and may have several members */
     const uint32_t *zone_of; /* by id, and readable up to the next multiple of 8 */

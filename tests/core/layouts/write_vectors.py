@@ -8,7 +8,7 @@ sys.path.append(str(Path(__file__).parents[2]))
 import recorded
 from recorded import Fleet
 
-# The vectors of docs/placement.md for the two schemes that no other system has.
+# The vectors of tests/schemes/vectors.md for the two schemes that no other system has.
 KEYS = ["", "user:1", "user:2", "é", "-42", "x" * 300]
 ORDERS = [
     ["abc".index(name) for name in order] for order in ("abc", "bac", "acb", "cba", "abc", "cba")

@@ -131,7 +131,6 @@ void check_lookups(const mb_ring *ring, mb_bytes key, size_t wanted, uint64_t ex
     uint32_t batch_owner;
     mb_ring_owners(ring, &key, 1, &batch_owner);
     CHECK(owner == batch_owner && (owner == MB_NOBODY) == (ring->owners == 0));
-    CHECK(mb_quick_owner(ring, key) == owner || mb_quick_owner(ring, key) == MB_NOBODY);
     if (!ring->scheme->measure) {
         return;
     }

@@ -1,17 +1,17 @@
-/* Readers, column jobs and writers on one ring, by the rules of gate.h. Writers add and remove two
+/* Readers, column jobs and writers on one ring, by the rules of locks.h. Writers add and remove two
  * extra members, so every answer must be that of one of four memberships. */
 #include <pthread.h>
 
 #include "core/columns/assign.h"
 #include "core/ring/replicas.h"
-#include "core/util/reader_lock.h"
+#include "core/util/locks.h"
 #include "support/tests.h"
 
 enum { BASE_MEMBERS = 12, WRITERS = 2, MEMBERSHIPS = 1 << WRITERS, THREADS = 6 };
 enum { ROWS = 4096, ROWS_A_SLICE = 256, JOBS = 40, LOOKUPS = 10000 };
 
 static mb_ring *shared;
-static mb_latch gate;
+static mb_rwlock ring_lock;
 static atomic_uint writers_started, readers_left, memberships_seen;
 
 static mb_ring *expected[MEMBERSHIPS];
@@ -28,8 +28,8 @@ static unsigned membership_of(const mb_ring *ring) {
     return membership;
 }
 
-static void enter(mb_pass *pass) {
-    while (!mb_gate_try_enter(&gate, pass)) {
+static void enter(mb_lock_reader *reading) {
+    while (!mb_try_read_lock(&ring_lock, reading)) {
         mb_yield_cpu();
     }
 }
@@ -38,13 +38,13 @@ static void *write_until_readers_finish(void *unused) {
     const mb_spec member = numbered_member(BASE_MEMBERS + atomic_fetch_add(&writers_started, 1));
     for (bool adding = true; atomic_load_explicit(&readers_left, memory_order_relaxed);
          adding = !adding) {
-        while (!mb_gate_try_close(&gate)) {
+        while (!mb_try_write_lock(&ring_lock)) {
             mb_yield_cpu();
         }
         mb_edit edit = {.ring = shared};
         CHECK((adding ? mb_edit_add : mb_edit_remove)(&edit, &member) == MB_OK && edit.changed);
         shared = edit.ring;
-        mb_latch_open(&gate);
+        mb_write_unlock(&ring_lock);
         mb_edit_finish(&edit);
         mb_yield_cpu();
     }
@@ -62,19 +62,19 @@ static mb_bytes second_replica(const mb_ring *ring, mb_bytes key) {
 }
 
 static void *look_up(void *unused) {
-    mb_pass *pass = mb_pass_take();
+    mb_lock_reader *reading = mb_lock_reader_new();
     for (uint64_t i = 0; i < LOOKUPS || atomic_load(&memberships_seen) + 1 < 1U << MEMBERSHIPS;
          i++) {
         const mb_bytes key = {(const uint8_t *)&i, sizeof i};
-        enter(pass);
+        enter(reading);
         CHECK(mb_bytes_equal(second_replica(shared, key),
                              second_replica(expected[membership_of(shared)], key)));
-        mb_gate_leave(pass);
+        mb_read_unlock(reading);
         if (i % 64 == 0) {
             mb_yield_cpu();
         }
     }
-    mb_pass_return(pass);
+    mb_lock_reader_free(reading);
     atomic_fetch_sub(&readers_left, 1);
     return NULL;
 }
@@ -100,11 +100,11 @@ static void assign_on_two_threads(const mb_ring *ring, int32_t *codes) {
 
 static void *place_columns(void *unused) {
     for (int i = 0; i < JOBS; i++) {
-        mb_pass *pass = mb_pass_take();
-        enter(pass);
+        mb_lock_reader *reading = mb_lock_reader_new();
+        enter(reading);
         mb_ring *pinned = mb_ring_retain(shared);
-        mb_gate_leave(pass);
-        mb_pass_return(pass);
+        mb_read_unlock(reading);
+        mb_lock_reader_free(reading);
 
         int32_t codes[ROWS];
         assign_on_two_threads(pinned, codes);
