@@ -15,7 +15,7 @@ from mobius._rings.rebalancing import most_parts
 from mobius.analysis._kept_log import KeptLog
 from mobius.cli._changes import make_change, store
 from mobius.cli._output import print_object
-from mobius.cli._reports import print_table, records, traffic, working
+from mobius.cli._reports import print_table, records, report_fields, traffic, working
 
 _NEARLY_LEVEL = 1.05
 # A move is worth making if it divides the held-out peak by this much.
@@ -135,10 +135,11 @@ def rebalance(options: Namespace) -> None:
         save(options.plot, plot.balance, report.new)
     if options.output is not None:
         store(report.after, options.output)
-    _print(options, report, _loss_in_conversion(before))
+    _print(options, report, before)
 
 
-def _print(options: Namespace, report: _Report, warning: str | None) -> None:
+def _print(options: Namespace, report: _Report, before: Scheme) -> None:
+    warning = _loss_in_conversion(before)
     change, held_out, slots = report.change, report.held_out, report.after.slots
     moved = None if change.slots is None else len(change.slots)
     if options.output == "-":
@@ -155,6 +156,7 @@ def _print(options: Namespace, report: _Report, warning: str | None) -> None:
             "moved_slots": moved,
             "warning": warning,
         }
+        figures |= report_fields(options, before, report.after)
         print_object(figures | change.figures() | {"transfers": records(change)})
     else:
         lines = [
@@ -164,4 +166,4 @@ def _print(options: Namespace, report: _Report, warning: str | None) -> None:
             warning,
         ]
         print(*filter(None, lines), "", sep="\n")
-        print_table(options, change)
+        print_table(options, change, before, report.after)

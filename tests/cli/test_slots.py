@@ -197,7 +197,9 @@ def test_rebalance_from_a_ring_of_another_class(run):
 
 def test_rebalance_says_what_a_slot_ring_gives_up(run):
     assert "turns a SlotRing into a SlotMap" in run("rebalance --count 3 --slots 256")
-    assert "replicas" in json.loads(run("rebalance --count 3 --slots 256 --json"))["warning"]
+    report = json.loads(run("rebalance --count 3 --slots 256 --json"))
+    assert (report["class"], report["to_class"]) == ("SlotRing", "SlotMap")
+    assert "replicas" in report["warning"]
     assert "turns a" not in run(LEVEL)
 
 
