@@ -3,7 +3,8 @@
     python redis_shards.py write east=10.0.0.1:6379 east=10.0.0.2:6379 west=10.0.1.1:6379 ...
     python redis_shards.py read  east=10.0.0.1:6379 east=10.0.0.2:6379 west=10.0.1.1:6379 ...
 
-Stop a server, or a whole zone, between the two: `read` still finds every key.
+Stop a server, or a whole zone, between the two: `read` still finds every key. For one copy of
+each key, with every Redis command, use mobius.integrations.redis.
 """
 
 import argparse
@@ -21,7 +22,7 @@ COPIES = 2
 UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
 
 
-class ShardedRedis:
+class ReplicatedRedis:
     """One client for each member, and one pipeline for each member in a batch."""
 
     def __init__(self, members: Iterable[Member]) -> None:
@@ -91,7 +92,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     values = {f"mobius-example:{number}": b"value %d" % number for number in range(3000)}
-    shards = ShardedRedis(arguments.servers)
+    shards = ReplicatedRedis(arguments.servers)
     try:
         if arguments.action == "write":
             shards.set_many(values)

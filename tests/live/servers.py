@@ -141,6 +141,17 @@ class Loopback(ExitStack):
         options = ["--bind", host, "--port", port, "--save", "", "--dir", self._folder]
         return self._start(address, program, *options, *more_options)
 
+    def redis_sentinel(self, primaries):
+        """Start a Sentinel that watches these addresses by name, and decides by itself."""
+        program = find_program("redis-server", "redis-server")
+        host, port = address = self.tcp_address()
+        lines = [f"bind {host}", f"port {port}", f"dir {self._folder}"]
+        for name, primary in primaries.items():
+            lines.append(f"sentinel monitor {name} {primary.host} {primary.port} 1")
+        config = self._new_path(".conf")
+        config.write_text("\n".join([*lines, f"sentinel announce-ip {host}", ""]))
+        return self._start(address, program, config, "--sentinel")
+
     def redis_cluster_node(self):
         """Start a node that has no slots and knows no other. Return its address and its bus's."""
         address = self.tcp_address()

@@ -1,6 +1,5 @@
-"""The Redis examples, on six servers in three zones."""
+"""examples/redis_shards.py, on six servers in three zones."""
 
-import re
 import runpy
 import subprocess
 import sys
@@ -71,22 +70,9 @@ def test_a_batch_is_one_pipeline_for_each_member(servers, random, monkeypatch):
 
     monkeypatch.setattr(redis.client.Pipeline, "execute", record)
     values = values_for(draw_keys(random, 300))
-    with closing(runpy.run_path(EXAMPLE)["ShardedRedis"](list(servers))) as shards:
+    with closing(runpy.run_path(EXAMPLE)["ReplicatedRedis"](list(servers))) as shards:
         shards.set_many(values)
         assert (len(executed), sum(executed)) == (6, 600)
         executed.clear()
         assert shards.get_many(list(values)) == values
         assert (len(executed), sum(executed)) == (6, 300)
-
-
-def test_the_class_in_the_docs(servers, random):
-    page = (ROOT / "docs" / "clients.md").read_text("utf-8")
-    namespace = {}
-    exec(re.search(r"```python\n(import redis\n.*?)```", page, re.DOTALL)[1], namespace)
-    shards = namespace["Shards"]([member.name for member in servers])
-    values = values_for(draw_keys(random, 200))
-    shards.set_many(values)
-    assert {key: shards.get(key) for key in values} == values
-    for name, keys in shards.ring.group(values).items():
-        with shards.clients[name] as client:
-            assert client.dbsize() == len(keys)

@@ -3,7 +3,8 @@
 A page's fenced blocks run in order, in one process and one scratch folder. `python` blocks are
 executed and `pycon` blocks are doctests. In a `console` block the shell runs each `$ ` line, which
 a backslash continues, and it must succeed unless the output shown has the word "error". In output,
-`...` matches anything and all runs of white space are alike.
+`...` matches anything and all runs of white space are alike. Each address such as
+`redis-1.example:6379` is replaced by that of a real server, which the test starts.
 """
 
 import doctest
@@ -15,6 +16,7 @@ import sys
 import textwrap
 import types
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -29,6 +31,7 @@ NOT_RUN = {"c", "sh", "text", "json", "yaml", "nginx"}
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 FENCE = re.compile(r"^( *```+)(\S*)[^\n]*\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
+REDIS_ADDRESS = re.compile(r"redis-\d+\.example:6379")
 
 
 def run_python(code, page, line, namespace):
@@ -96,9 +99,26 @@ def run_page(page, folder):
     )
 
 
+def run_page_with_servers(page, folder):
+    # Not at the top, since this file also runs as a script, which cannot see the other tests.
+    from live.servers import Loopback, UnavailableError
+
+    text = page.read_text("utf-8")
+    if not (names := sorted(set(REDIS_ADDRESS.findall(text)))):
+        return run_page(page, folder)
+    try:
+        with Loopback(Random(page.name)) as loopback:
+            real = {name: loopback.redis().address.name for name in names}
+            copy = folder / page.name
+            copy.write_text(REDIS_ADDRESS.sub(lambda match: real[match[0]], text), "utf-8")
+            return run_page(copy, folder)
+    except UnavailableError as error:
+        pytest.skip(str(error))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path):
-    done = run_page(page, tmp_path)
+    done = run_page_with_servers(page, tmp_path)
     if done.returncode:
         for library in OPTIONAL.split():
             if library in done.stdout.lower():

@@ -1,0 +1,369 @@
+"""Decides where each command runs, for both clients. It does no I/O.
+
+A key that stays with its owner needs only a marker that fits. For a key that changes owner, the old
+owner's stage decides:
+
+- BEFORE: the command runs on the old owner, and counts only if the marker has not changed by then.
+- MOVING: the key is moved first, and the command runs on the new owner.
+- AFTER: the command runs on the new owner.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple
+
+from redis.client import EMPTY_RESPONSE, NEVER_DECODE
+from redis.exceptions import NoScriptError, RedisError, ResponseError, WatchError
+
+from mobius.integrations.redis._commands import CommandTable, Usage, word
+from mobius.integrations.redis._errors import ShardingError
+from mobius.integrations.redis._marker import GET_MARKER, MARKER, OUR_PREFIX, Markers, Stage
+from mobius.integrations.redis._placement import Placement, Route, Text, text_of
+from mobius.integrations.redis._steps import (
+    EXEC,
+    MULTI,
+    UNWATCH,
+    Call,
+    Command,
+    Round,
+    Steps,
+    ask,
+    ask_each,
+    checked,
+    raw,
+)
+from mobius.integrations.redis._transfer import transfer
+
+# The commands that are split by owner, with the number of arguments for each key.
+_SPLIT = {"MGET": 1, "MSET": 2, "DEL": 1, "UNLINK": 1, "EXISTS": 1, "TOUCH": 1}
+_EVAL_FOR = {"EVALSHA": "EVAL", "EVALSHA_RO": "EVAL_RO"}
+# By SHA-1. Clients share them, since a script outlives the client that a change replaces.
+_SCRIPTS: dict[str, bytes] = {}
+
+Piece = tuple[Route, Command, Usage]
+"""A command, or the part of one, whose keys have one route."""
+Merge = Callable[[list[Any]], Any]
+
+
+class Watch(NamedTuple):
+    """The keys that a caller watches, and where."""
+
+    member: str
+    keys: Sequence[Any]
+
+
+def no_key(name: object) -> ShardingError:
+    return ShardingError(
+        f"{name} has no key, so it belongs to no one member. Call it on each of clients.values(), "
+        "or on clients[name]"
+    )
+
+
+class Router:
+    """`any_client` returns a member's client, whose settings say how to encode and to parse."""
+
+    def __init__(self, placement: Placement, any_client: Callable[[], Any]) -> None:
+        self.placement = placement
+        self.markers = Markers(placement)
+        self._any_client = any_client
+        self._table = CommandTable(placement.old.names)
+
+    def shortcut(self, args: Sequence[Any]) -> str | None:
+        """Return the member for a command on one key, if nothing has to be done first."""
+        if len(args) < 2 or args[0] not in self._table.with_one_key:
+            return None
+        text, placement = self._text(args[1]), self.placement
+        member = placement.new.owner(text)
+        if placement.is_changing and placement.old.owner(text) != member:
+            return None
+        return member if self.markers.trusted_stage(member) else None
+
+    def command(self, command: Command) -> Steps[Any]:
+        pieces, merge = yield from self._pieces(command)
+        if merge:
+            return checked(merge((yield from self._run(pieces))))
+        ((route, _, usage),) = pieces
+        if (yield from self._prepare({route: usage.keys})):
+            return checked((yield from self._run([(route, self._by_text(command), usage)]))[0])
+        try:
+            return (yield Call(route[1], command))
+        except NoScriptError:
+            if (by_text := self._by_text(command)) is command:
+                raise
+        return (yield Call(route[1], by_text))
+
+    def pipeline(self, commands: Sequence[Command]) -> Steps[list[Any]]:
+        """Return each command's result or error."""
+        pieces: list[Piece] = []
+        spans: list[tuple[int, int, Merge | None]] = []
+        old, new = self.placement.old, self.placement.new
+        for command in commands:
+            args, start, merge = command[0], len(pieces), None
+            if len(args) > 1 and (traits := self._table.with_one_key.get(args[0])):
+                text = self._text(args[1])
+                route = old.owner(text), new.owner(text)
+                pieces.append((route, command, Usage(args[1:2], *traits)))
+            else:
+                more, merge = yield from self._pieces(self._by_text(command))
+                pieces += more
+            spans.append((start, len(pieces), merge))
+        replies = yield from self._run(pieces)
+        return [merge(replies[at:end]) if merge else replies[at] for at, end, merge in spans]
+
+    def watch(self, keys: Sequence[Any], earlier: Watch | None) -> Steps[Watch]:
+        if not keys:
+            raise no_key("WATCH")
+        keys = [*earlier.keys, *keys] if earlier else keys
+        route = self.placement.shared_route(self._texts(keys))
+        if earlier:
+            # If they have moved since, the marker has changed too, and the transaction will fail.
+            yield from self._prepare({route: keys})
+        member = earlier.member if earlier else (yield from self._enter(route, keys, True))
+        yield from ask(member, raw("WATCH", *keys), for_caller=True)
+        return Watch(member, keys)
+
+    def transaction(self, commands: Sequence[Command], watch: Watch | None) -> Steps[list[Any]]:
+        """Return each command's result or error, or raise if none of them ran."""
+        sent = [self._by_text(each) for each in commands if EMPTY_RESPONSE not in (each[1] or ())]
+        keys = [*watch.keys] if watch else []
+        for args, _ in sent:
+            keys += (yield from self._usage(args)).keys
+        replies = (yield from self._atomically(sent, keys, watch)) if keys else []
+        parsed = iter(map(self._parse, sent, replies))
+        return [
+            options[EMPTY_RESPONSE] if options and EMPTY_RESPONSE in options else next(parsed)
+            for _, options in commands
+        ]
+
+    def remember_script(self, script: Any) -> str:
+        """Return a script's SHA-1. A member is sent the script when it first needs it."""
+        encoded = self._encode(script)
+        sha = hashlib.sha1(encoded, usedforsecurity=False).hexdigest()
+        _SCRIPTS[sha.upper()] = encoded
+        return sha
+
+    def scanned(self, member: str, keys: Sequence[Any]) -> Steps[list[Any]]:
+        """Return those of a member's keys that a command can reach, unless keys may be moving."""
+        placement = self.placement
+        stages = yield from self.markers.stages(
+            placement.names if placement.is_changing else [member]
+        )
+        if placement.is_changing and set(stages.values()) != {Stage.AFTER}:
+            raise ShardingError(
+                "scan_iter could miss keys during a change. Call it once move_keys() has finished"
+            )
+        keys = [key for key in keys if not self._encode(key).startswith(OUR_PREFIX)]
+        owners = placement.new.owners_or_none(self._texts(keys))
+        return [key for key, owner in zip(keys, owners, strict=True) if owner == member]
+
+    def _encode(self, value: Any) -> bytes:
+        if type(value) is bytes:
+            return value
+        return bytes(self._any_client().get_encoder().encode(value))
+
+    def _text(self, key: Any) -> Text:
+        return key if type(key) is str and key.isascii() else text_of(self._encode(key))
+
+    def _texts(self, keys: Sequence[Any]) -> Sequence[Text]:
+        if set(map(type, keys)) == {str} and "".join(keys).isascii():
+            return keys
+        return list(map(self._text, keys))
+
+    def _by_text(self, command: Command) -> Command:
+        """Replace a script's SHA-1 by its text, for when there can be no second try."""
+        args, options = command
+        if args[0] in _EVAL_FOR and (script := _SCRIPTS.get(word(args[1]))):
+            return (_EVAL_FOR[args[0]], script, *args[2:]), options
+        return command
+
+    def _usage(self, args: Sequence[Any]) -> Steps[Usage]:
+        usage = yield from self._table.usage(args, self._likely_owner(args))
+        if not usage.keys:
+            raise no_key(word(args[0]))
+        return usage
+
+    def _likely_owner(self, args: Sequence[Any]) -> Iterator[str]:
+        with suppress(IndexError, RedisError):
+            yield self.placement.old.owner(self._text(args[1]))
+
+    def _pieces(self, command: Command) -> Steps[tuple[list[Piece], Merge | None]]:
+        args, options = command
+        name = word(args[0])
+        step = _SPLIT.get(name)
+        if step is None:
+            usage = yield from self._usage(args)
+            return [(self.placement.shared_route(self._texts(usage.keys)), command, usage)], None
+        only_reads = name in ("MGET", "EXISTS")
+        keys = args[1::step]
+        groups = defaultdict(list)
+        for index, route in enumerate(self.placement.routes(self._texts(keys))):
+            groups[route].append(index)
+        if len(groups) < 2 or len(keys) * step != len(args) - 1:
+            # If arguments are missing, any member gives the answer that redis-py expects.
+            anywhere = self.placement.old.names[0]
+            route = next(iter(groups), (anywhere, anywhere))
+            return [(route, command, Usage(keys, only_reads, False))], None
+        pieces: list[Piece] = []
+        for route, indexes in groups.items():
+            its_keys = rest = [keys[index] for index in indexes]
+            if step == 2:
+                rest = [part for index in indexes for part in args[2 * index + 1 : 2 * index + 3]]
+            pieces.append((route, ((args[0], *rest), options), Usage(its_keys, only_reads, False)))
+        return pieces, partial(_merge, name, list(groups.values()))
+
+    def _prepare(self, keys: Mapping[Route, Sequence[Any]]) -> Steps[set[Route]]:
+        """Check the markers, and move what is due. Return the routes that are at stage BEFORE."""
+        stages = yield from self.markers.stages({old for old, _ in keys})
+        leaving = [route for route in keys if route[0] != route[1]]
+        early = {route for route in leaving if stages[route[0]] is Stage.BEFORE}
+        yield from self.markers.stages({route[1] for route in leaving if route not in early})
+        moving = defaultdict(list)
+        for route in leaving:
+            if stages[route[0]] is Stage.MOVING:
+                moving[route[0]].append(route)
+        counts = yield from ask_each(
+            {old: [raw("EXISTS", *keys[route]) for route in its] for old, its in moving.items()}
+        )
+        for old, routes in moving.items():
+            for route, count in zip(routes, counts[old], strict=True):
+                if count:
+                    yield from transfer(self.markers, route, keys[route])
+        return early
+
+    def _run(self, pieces: Sequence[Piece]) -> Steps[list[Any]]:
+        """Return each piece's result or error. The pieces of one route run in order."""
+        replies: dict[int, Any] = {}
+        while len(replies) < len(pieces):
+            pending = [(at, piece) for at, piece in enumerate(pieces) if at not in replies]
+            keys: dict[Route, list[Any]] = defaultdict(list)
+            for _, (route, _, usage) in pending:
+                keys[route] += usage.keys
+            early = yield from self._prepare(keys)
+            groups: dict[str, dict[int, Piece]] = defaultdict(dict)
+            for at, piece in pending:
+                if piece[0] in early or not early:
+                    groups[piece[0][0 if early else 1]][at] = piece
+            replies |= yield from (self._run_early if early else _run_plainly)(groups)
+        return [replies[at] for at in range(len(pieces))]
+
+    def _run_early(self, groups: Mapping[str, Mapping[int, Piece]]) -> Steps[dict[int, Any]]:
+        """Run pieces on their old owners. Leave out those that were too late, or did not run."""
+        usages = [usage for group in groups.values() for _, _, usage in group.values()]
+        if blocking := next((usage for usage in usages if usage.blocks), None):
+            raise ShardingError(
+                f"a command cannot block on {blocking.keys[0]!r}, which is about to move. Use the "
+                "form that does not block, or try again once move_keys() has started"
+            )
+        results: dict[int, Any] = {}
+        if all(usage.only_reads for usage in usages):
+            # A read does no harm, so it needs no transaction, which a full server would refuse.
+            asked_at = monotonic()
+            replies = yield Round({m: [*_commands(its), GET_MARKER] for m, its in groups.items()})
+            for member, (*answers, marker) in replies.items():
+                if self.markers.note(member, checked(marker), asked_at) is Stage.BEFORE:
+                    results.update(zip(groups[member], answers, strict=True))
+            return results
+        guarded = yield from self._guard(list(groups))
+        replies = yield Round({member: _in_multi(_commands(groups[member])) for member in guarded})
+        for member, (_, *queued, outcome) in replies.items():
+            group = groups[member]
+            if isinstance(outcome, ResponseError):
+                # The commands that were not at fault are tried again, as if each had stood alone.
+                answers = zip(group, queued, strict=True)
+                refused = {at: reply for at, reply in answers if isinstance(reply, ResponseError)}
+                results |= refused or dict.fromkeys(group, outcome)
+            elif outcome is not None:
+                results.update(zip(group, map(self._parse, _commands(group), outcome), strict=True))
+        return results
+
+    def _guard(self, members: Sequence[str], for_caller: bool = False) -> Steps[list[str]]:
+        """Return the members that are still at stage BEFORE, each with its marker watched."""
+        asked_at = monotonic()
+        look = [raw("WATCH", MARKER), GET_MARKER]
+        replies = yield from ask_each(dict.fromkeys(members, look), for_caller)
+        late = [m for m in members if self.markers.note(m, replies[m][1], asked_at) != Stage.BEFORE]
+        yield from ask_each({member: [UNWATCH] for member in late}, for_caller)
+        return [member for member in members if member not in late]
+
+    def _enter(self, route: Route, keys: Sequence[Any], for_caller: bool) -> Steps[str]:
+        """Return the member on which a transaction may use the keys."""
+        while (yield from self._prepare({route: keys})):
+            if (yield from self._guard([route[0]], for_caller)):
+                return route[0]
+        return route[1]
+
+    def _atomically(
+        self, commands: Sequence[Command], keys: Sequence[Any], watch: Watch | None
+    ) -> Steps[list[Any]]:
+        route = self.placement.shared_route(self._texts(keys))
+        while True:
+            if watch is None:
+                member = yield from self._enter(route, keys, False)
+            else:
+                member = route[0 if (yield from self._prepare({route: keys})) else 1]
+                if member != watch.member:
+                    raise WatchError("The watched keys have moved to another member.")
+            outcome: list[Any] | None = yield from ask(
+                member, *_in_multi(commands), for_caller=watch is not None
+            )
+            if outcome is not None:
+                return outcome
+            if watch:
+                raise WatchError("Watched variable changed.")
+
+    def _parse(self, command: Command, reply: Any) -> Any:
+        """Do for one of EXEC's raw replies what redis-py does for a command by itself."""
+        args, options = command[0], dict(command[1] or {})
+        if isinstance(reply, ResponseError):
+            return options.get(EMPTY_RESPONSE, reply)
+        client = self._any_client()
+        if NEVER_DECODE not in options and (encoder := client.get_encoder()).decode_responses:
+            reply = _decoded(reply, encoder.decode)
+        for option in NEVER_DECODE, EMPTY_RESPONSE, "keys":
+            options.pop(option, None)
+        callback = client.response_callbacks.get(args[0])
+        return callback(reply, **options) if callback else reply
+
+
+def _run_plainly(groups: Mapping[str, Mapping[int, Piece]]) -> Steps[dict[int, Any]]:
+    replies = yield Round({member: _commands(group) for member, group in groups.items()})
+    results: dict[int, Any] = {}
+    for member, group in groups.items():
+        results.update(zip(group, replies[member], strict=True))
+    return results
+
+
+def _commands(group: Mapping[int, Piece]) -> list[Command]:
+    return [command for _, command, _ in group.values()]
+
+
+def _in_multi(commands: Sequence[Command]) -> list[Command]:
+    return [MULTI, *(raw(*args) for args, _ in commands), EXEC]
+
+
+def _decoded(reply: Any, decode: Callable[[Any], Any]) -> Any:
+    if isinstance(reply, list):
+        return [_decoded(item, decode) for item in reply]
+    if isinstance(reply, dict):
+        return {decode(key): _decoded(value, decode) for key, value in reply.items()}
+    return decode(reply)
+
+
+def _merge(name: str, groups: list[list[int]], replies: list[Any]) -> Any:
+    """Join the replies to a split command. `groups` has the places of each reply's keys."""
+    for reply in replies:
+        if isinstance(reply, ResponseError):
+            return reply
+    if name != "MGET":
+        return replies[0] if name == "MSET" else sum(replies)
+    values = [None] * sum(map(len, groups))
+    for indexes, reply in zip(groups, replies, strict=True):
+        for index, value in zip(indexes, reply, strict=True):
+            values[index] = value
+    return values
