@@ -15,7 +15,8 @@ from mobius._rings.rendezvous import Rendezvous
 from mobius._rings.ring import DEFAULT_WEIGHT_MULTIPLIER, Ring
 from mobius._rings.slot_map import SlotMap
 from mobius._rings.slot_ring import SlotRing
-from mobius._work.distribute import Balancer, allocate, distribute
+from mobius._work.balancer import Balancer
+from mobius._work.distribute import allocate, distribute, leaders
 
 __version__ = "0.2.0"
 
@@ -35,6 +36,7 @@ __all__ = [
     "distribute",
     "joined",
     "jump_hash",
+    "leaders",
 ]
 
 # Pickles name classes and functions by module, and must open wherever the definitions move.

@@ -1,7 +1,8 @@
 """Seeded jobs for `distribute`, and ways to measure its plans."""
 
 import heapq
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from fractions import Fraction
 
 from support import KINDS, WITHOUT_ORDER, WITHOUT_WEIGHTS, make, names
@@ -49,12 +50,14 @@ def draw_keys(random, most=80):
 def draw_exclusions(random, ring):
     """All but one member may be excluded, and so may a stranger."""
     spared = ring.get("key")
-    return [name for name in [*ring, "stranger"] if name != spared and random.random() < 0.15]
+    return [
+        name for name in [*sorted(ring), "stranger"] if name != spared and random.random() < 0.15
+    ]
 
 
 def draw_stale_plan(random, ring, keys, copies=1):
     """An uneven plan that lacks some keys, and has keys and members that are not there now."""
-    holders = random.sample([*ring, "stranger"], random.randint(1, len(ring) + 1))
+    holders = random.sample([*sorted(ring), "stranger"], random.randint(1, len(ring) + 1))
     plan = defaultdict(list)
     for key in [*keys, "gone", -1]:
         if random.random() < 0.9:
@@ -89,3 +92,28 @@ def largest_first_peak(shares, sizes):
         ratio, negative_share = heap[0]
         heapq.heapreplace(heap, (ratio - Fraction(size) / negative_share, negative_share))
     return max(heap)[0]
+
+
+def lost_keys(before, after):
+    """The keys that had holders among the members of `after`, and are now with none of them."""
+    had = holders_of({name: keys for name, keys in before.items() if name in after})
+    return [key for key, now in holders_of(after).items() if had[key] and not {*now} & {*had[key]}]
+
+
+def assert_level(ring, plan, total):
+    for name, share in shares_of(ring, plan, total).items():
+        assert math.floor(share) <= len(plan[name]) <= math.ceil(share)
+
+
+def spread_of(ring, holders):
+    """How many of the holders are in each zone, in rising order."""
+    members = ring.members
+    return sorted(Counter(members[name].zone or name for name in holders).values())
+
+
+def shuffled(random, items):
+    return random.sample(list(items), len(items))
+
+
+def shuffled_plan(random, plan):
+    return {name: shuffled(random, plan[name]) for name in shuffled(random, plan)}

@@ -8,13 +8,14 @@ from fractions import Fraction
 from random import Random
 
 import pytest
-from support import every_walk, make, names
+from support import every_walk, make, names, peak_memory
 
-from mobius import EmptyRingError, Member, Ring, distribute
+from mobius import EmptyRingError, Member, Ring, allocate, distribute, leaders
 
 from .cases import (
     SIZES,
     WITH_ORDER,
+    assert_level,
     draw_exclusions,
     draw_keys,
     draw_ring,
@@ -23,16 +24,13 @@ from .cases import (
     largest_first_peak,
     moves,
     shares_of,
+    shuffled,
+    shuffled_plan,
 )
 
 
 def counts(plan):
     return sorted(map(len, plan.values()))
-
-
-def assert_level(ring, plan, total):
-    for name, share in shares_of(ring, plan, total).items():
-        assert math.floor(share) <= len(plan[name]) <= math.ceil(share)
 
 
 @pytest.mark.parametrize("kind", WITH_ORDER)
@@ -53,29 +51,26 @@ def test_weights_divide_as_they_are_written():
         assert counts(distribute(ring, range(7 * sum(tenths)))) == [7 * t for t in tenths]
 
 
-@pytest.mark.parametrize("mode", ["count", "sizes", "replicas"])
+@pytest.mark.parametrize("mode", ["count", "sizes", "replicas", "sizes and replicas"])
 def test_the_order_of_the_arguments_and_the_history_of_the_ring_do_not_matter(mode):
     random = Random(mode)
 
-    def shuffled(items):
-        return random.sample(list(items), len(items))
-
     for _ in range(100):
         ring, keys = draw_ring(random), draw_keys(random)
-        sizes = {key: random.randint(0, 5) for key in keys} if mode == "sizes" else None
-        options = {"sizes": sizes, "replicas": 3 if mode == "replicas" else 1}
+        sizes = {key: random.randint(0, 5) for key in keys} if "sizes" in mode else None
+        options = {"sizes": sizes, "replicas": 3 if "replicas" in mode else 1}
         previous = draw_stale_plan(random, ring, keys, copies=random.randint(1, 3))
         exclude = draw_exclusions(random, ring)
         plan = distribute(ring, keys, previous=previous, exclude=exclude, **options)
 
         others = shuffled(
-            [member for member in ring.members.values() if member.name not in exclude]
+            random, [member for member in ring.members.values() if member.name not in exclude]
         )
         ring.set_members(["stranger"])
         ring.set_members([*others, "stranger"])
-        keys = shuffled(keys)
+        keys = shuffled(random, keys)
         options["sizes"] = sizes and [sizes[key] for key in keys]
-        previous = {name: iter(shuffled(previous[name])) for name in shuffled(previous)}
+        previous = {name: iter(held) for name, held in shuffled_plan(random, previous).items()}
         again = distribute(ring, iter(keys), previous=previous, exclude={"stranger"}, **options)
         assert list(again.items()) == list(plan.items())
 
@@ -108,15 +103,15 @@ def test_previous_moves_the_fewest_keys_possible():
         assert len(moves(previous, plan)) == len(keys) - most_kept
 
 
-@pytest.mark.parametrize("mode", ["count", "sizes", "replicas"])
+@pytest.mark.parametrize("mode", ["count", "sizes", "replicas", "sizes and replicas"])
 def test_a_result_fed_back_moves_nothing(mode):
     random = Random(mode)
     for _ in range(300):
         ring, keys = draw_ring(random), draw_keys(random)
         draw_size = random.choice(list(SIZES.values()))
         options = {
-            "sizes": [draw_size(random) for _ in keys] if mode == "sizes" else None,
-            "replicas": random.randint(2, 5) if mode == "replicas" else 1,
+            "sizes": [draw_size(random) for _ in keys] if "sizes" in mode else None,
+            "replicas": random.randint(2, 5) if "replicas" in mode else 1,
         }
         previous = random.choice([None, draw_stale_plan(random, ring, keys, options["replicas"])])
         plan = distribute(ring, keys, previous=previous, **options)
@@ -278,7 +273,17 @@ def test_members_with_no_keys_are_listed_and_those_that_can_have_none_are_not():
         ([1, 2], {"sizes": {1: 1}}, ValueError, "no size for key 2"),
         ([1, 2], {"sizes": {1, 2}}, TypeError, "not set"),
         ([1], {"sizes": 1}, TypeError, "not int"),
-        ([1], {"sizes": [1], "replicas": 2}, ValueError, "with replicas"),
+        ([1], {"sizes": itertools.repeat(1)}, ValueError, "one size for each key, not more for 1"),
+        ([1], {"spread_by": itertools.count()}, ValueError, "one label for each key, not more"),
+        ([1, 2], {"spread_by": ["a"]}, ValueError, "one label for each key, not 1 for 2"),
+        ([1, 2], {"spread_by": {1: "a"}}, ValueError, "no label for key 2"),
+        ([1, 2], {"spread_by": ["a", None]}, ValueError, "no label for key 2, only None"),
+        ([1], {"spread_by": [math.nan]}, ValueError, "no label for key 1, only nan"),
+        ([1], {"spread_by": [["a"]]}, TypeError, "label of key 1 must be hashable"),
+        ([1, 2], {"spread_by": "ab"}, TypeError, "spread_by must be a mapping .* not str"),
+        ([1], {"spread_by": len}, TypeError, "spread_by must be a mapping"),
+        ([1], {"spread_by": ["a"], "sizes": [1]}, ValueError, "cannot be given with sizes"),
+        ([1], {"spread_by": ["a"], "replicas": 2}, ValueError, "cannot be given with replicas"),
         ([1], {"replicas": 0}, ValueError, "1 or more"),
         ([1], {"replicas": 2.0}, TypeError, "int"),
         ([1], {"previous": [[1]]}, TypeError, "previous must map"),
@@ -291,6 +296,31 @@ def test_members_with_no_keys_are_listed_and_those_that_can_have_none_are_not():
 def test_bad_arguments(keys, options, error, message):
     with pytest.raises(error, match=message):
         distribute(make(), keys, **options)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda ring: distribute(ring, range(2**31)),
+        lambda ring: distribute(ring, iter(range(2**70)), sizes=itertools.repeat(1)),
+        lambda ring: distribute(ring, range(2**29), replicas=3, exclude=iter(["cache-1"])),
+        lambda ring: distribute(ring, [1], previous=dict.fromkeys(ring, range(2**29))),
+        lambda ring: allocate(ring, range(2**31)),
+        lambda ring: leaders(dict.fromkeys(ring, range(2**29))),
+        lambda ring: leaders({"a": [1]}, previous={"a": range(2**31)}),
+    ],
+)
+def test_a_job_past_the_limit_is_refused_before_it_is_read(call):
+    def refuse():
+        with pytest.raises(ValueError, match=r"at most 2\^30 keys"):
+            call(make())
+
+    assert peak_memory(refuse) < 2**22
+
+
+def test_replicas_beyond_the_fleet_do_not_count_towards_the_limit():
+    plan = distribute(make("xxh3", 3), range(5), replicas=2**40, exclude=iter(["cache-1"]))
+    assert counts(plan) == [5, 5]
 
 
 @pytest.mark.parametrize("ring", [make("jump"), make("slot-map"), ["a"]])

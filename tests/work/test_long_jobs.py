@@ -1,4 +1,4 @@
-"""A long `allocate` or `distribute` lets other threads run, and stops on a signal."""
+"""A long `allocate`, `distribute` or `leaders` lets other threads run, and stops on a signal."""
 
 import signal
 
@@ -14,8 +14,7 @@ SCRIPT = """
     from mobius import *
 
     fleet = Rendezvous(map(str, range(30_000)))
-    tagged = Ring(map(str, range(5000)), hash_tag="<>", weight_multiplier=10)
-    same_tag = [f"<tag>{{number}}" for number in range(300_000)]
+    slots = SlotRing(map(str, range(30_000)))
     keys = list(range(300_000))
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for call in {calls!r}:
@@ -33,10 +32,12 @@ def test_each_stops():
         "allocate(fleet, itertools.count())",
         "allocate(fleet, keys, 1)",
         "distribute(fleet, itertools.count())",
-        "distribute(fleet, [1], sizes=itertools.count())",
         "distribute(fleet, [1], previous={'1': itertools.count()})",
         "distribute(fleet, keys)",
-        "distribute(tagged, same_tag, sizes=keys)",
-        "distribute(tagged, same_tag, replicas=8)",
+        "distribute(fleet, keys, spread_by=keys)",
+        "distribute(slots, keys, sizes=keys)",
+        "distribute(slots, keys, replicas=8)",
+        "distribute(slots, keys, sizes=keys, replicas=3)",
+        "leaders({'1': itertools.count()})",
     ]
     assert run_python(SCRIPT.format(calls=calls)).split() == ["stopped"] * len(calls)

@@ -1,6 +1,7 @@
 """`distribute` follows its written rule, and goes on giving the plans that were recorded."""
 
 import json
+from fractions import Fraction
 from pathlib import Path
 from random import Random
 
@@ -10,7 +11,16 @@ from support import make
 import mobius
 from mobius import Member, distribute
 
-from .cases import SIZES, WITH_ORDER, draw_exclusions, draw_keys, draw_ring, draw_stale_plan
+from .cases import (
+    SIZES,
+    WITH_ORDER,
+    draw_exclusions,
+    draw_keys,
+    draw_ring,
+    draw_stale_plan,
+    holders_of,
+    lost_keys,
+)
 
 RECORDED = json.loads(Path(__file__).with_name("plans.json").read_text("utf-8"))
 
@@ -23,6 +33,19 @@ def rule():
     return rule
 
 
+def assert_follows(rule, ring, keys, options):
+    """A plan may depart from the rule only to give keys their holders back."""
+    plan, by_rule = distribute(ring, keys, **options), rule.distribute(ring, keys, **options)
+    if plan != by_rule:
+        sizes = dict(zip(keys, options.get("sizes", [1] * len(keys)), strict=True))
+        lost, lost_by_rule = (
+            sum(Fraction(sizes[key]) for key in lost_keys(options["previous"], result))
+            for result in (plan, by_rule)
+        )
+        assert lost < lost_by_rule
+        assert "replicas" in options or max(map(len, holders_of(options["previous"]).values())) > 1
+
+
 @pytest.mark.parametrize("kind", WITH_ORDER)
 def test_every_layout(rule, kind):
     random = Random(kind)
@@ -33,7 +56,26 @@ def test_every_layout(rule, kind):
             stale = draw_stale_plan(random, ring, keys, copies=random.randint(1, 3))
             options |= {"previous": random.choice([None, stale])}
             options |= {"exclude": draw_exclusions(random, ring)}
-            assert distribute(ring, keys, **options) == rule.distribute(ring, keys, **options)
+            assert_follows(rule, ring, keys, options)
+
+
+@pytest.mark.parametrize("kind", ["tagged", "probes", "nginx", "rendezvous", "slot-ring"])
+def test_small_zones_common_tags_and_many_exclusions(rule, kind):
+    """Searches take short cuts in each of these, once there are enough keys."""
+    random = Random(kind)
+    for zones, excluded in [
+        ("ab" * 19 + "tu", 0),
+        ("a" * 72 + "b" * 8 + "t", 0),
+        ("abc" * 30, 0.93),
+    ]:
+        ring = make(kind, [Member(f"m{n}", zone=zone) for n, zone in enumerate(zones)])
+        tags = random.choice([1, 3])
+        keys = [f"{{{n % tags}}}{n}" for n in range(400)]
+        exclude = [name for name in sorted(ring)[1:] if random.random() < excluded]
+        for options in ({}, {"replicas": 3}, {"sizes": [random.random() for _ in keys]}):
+            before = distribute(ring, keys, exclude=[*exclude, *sorted(ring)[1::3]], **options)
+            previous = random.choice([None, before])
+            assert_follows(rule, ring, keys, options | {"previous": previous, "exclude": exclude})
 
 
 def test_sizes_that_are_hard_to_level(rule):

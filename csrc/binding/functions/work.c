@@ -1,4 +1,4 @@
-/* `allocate` and `distribute`, which share a fixed set of keys out among the members. */
+/* `allocate`, `distribute` and `leaders`, which share a fixed set of keys out among the members. */
 #include "binding/convert/arguments.h"
 #include "binding/convert/exclusions.h"
 #include "binding/runtime/errors.h"
@@ -11,23 +11,25 @@
 #include "core/util/list.h"
 #include "core/work/allocate.h"
 #include "core/work/distribute.h"
+#include "core/work/leaders.h"
 
 enum { ITEM_STEPS = 50 };
 
 /* One call. It is on the heap, since a key's own code may recurse on top of it. */
 typedef struct {
+    ModuleState *state;
+    mb_pace pace;
+    mb_scratch scratch; /* every array of the call, and the keys that had to be spelt */
+    /* `leaders` has no ring, and uses none of the rest */
     Placement *placement;
     View pinned;
     mb_walk walk;
-    mb_pace pace;
-    mb_scratch scratch; /* every array of the call, and the keys that had to be spelt */
-    PyObject *keys;     /* from hold_keys */
+    PyObject *keys; /* from hold_keys */
     uint32_t count;
 } Job;
 
 static bool succeeded(const Job *job, mb_status status) {
-    return status == MB_OK ||
-           raise_status(job->placement->state, job->placement->layout, status, NULL);
+    return status == MB_OK || raise_status(job->state, job->placement->layout, status, NULL);
 }
 
 /* An array that lasts as long as the job, or NULL with an exception. */
@@ -68,6 +70,7 @@ static Job *begin_job(Placement *placement, PyObject *iterable, PyObject *exclud
         Py_XDECREF(excluded);
         return NULL;
     }
+    job->state = placement->state;
     job->placement = placement;
     job->pace = long_call(placement->state);
     job->keys = keys;
@@ -82,12 +85,14 @@ static Job *begin_job(Placement *placement, PyObject *iterable, PyObject *exclud
     return job;
 }
 
-/* The bytes of each key in a list from hold_keys, or NULL with an exception. */
+/* The bytes of each key in a tuple or a list from hold_keys, or NULL with an exception. */
 static mb_bytes *read_keys(Job *job, PyObject *keys, const mb_layout *layout) {
-    mb_bytes *texts = new_array(job, (size_t)PyList_GET_SIZE(keys), sizeof *texts);
-    for (Py_ssize_t i = 0; texts && i < PyList_GET_SIZE(keys); i++) {
-        if (!read_key(job->placement->state, layout, PyList_GET_ITEM(keys, i), &job->scratch,
-                      &texts[i]) ||
+    PyObject *const *items = PySequence_Fast_ITEMS(keys);
+    const Py_ssize_t count = PySequence_Fast_GET_SIZE(keys);
+    mb_bytes *texts = new_array(job, (size_t)count, sizeof *texts);
+    for (Py_ssize_t i = 0; texts && i < count; i++) {
+        MB_PREFETCH(items[MB_MIN(i + 16, count - 1)]); /* a plan's keys lie all over memory */
+        if (!read_key(job->state, layout, items[i], &job->scratch, &texts[i]) ||
             !mb_keep_going(&job->pace, ITEM_STEPS + (uint64_t)texts[i].size)) {
             return NULL;
         }
@@ -137,16 +142,10 @@ static bool read_size(PyObject *size, PyObject *key, double *value) {
                         key, size);
 }
 
-/* `sizes` is a tuple or None. */
+/* `sizes` is None, or a tuple with one for each key. */
 static bool read_sizes(Job *job, PyObject *sizes, mb_work *work) {
     if (!PyTuple_Check(sizes)) {
         return true;
-    }
-    if (PyTuple_GET_SIZE(sizes) != (Py_ssize_t)job->count) {
-        return PyErr_Format(PyExc_ValueError,
-                            "there must be one size for each key, not %zd for %u: give them in "
-                            "the order of the keys, or as a mapping by key",
-                            PyTuple_GET_SIZE(sizes), (unsigned)job->count);
     }
     double *values = new_array(job, job->count, sizeof *values);
     for (uint32_t i = 0; values && i < job->count; i++) {
@@ -157,6 +156,53 @@ static bool read_sizes(Job *job, PyObject *sizes, mb_work *work) {
     }
     work->sizes = values;
     return values != NULL;
+}
+
+/* False with an exception if it is None, NaN or the like. */
+static bool check_label(const Job *job, PyObject *label, PyObject *key) {
+    if (PyUnicode_CheckExact(label) || PyLong_CheckExact(label)) {
+        return true;
+    }
+    PyObject *answer = call_helper(job->state, "is_null", label);
+    const bool is_null = answer == Py_True;
+    Py_XDECREF(answer);
+    return answer && (!is_null || PyErr_Format(PyExc_ValueError,
+                                               "spread_by has no label for key %R, only %R: give "
+                                               "every key one, such as 'other'",
+                                               key, label));
+}
+
+/* Numbers a label by the first row that has it. `rows` is a dict of those. */
+static bool read_label(Job *job, PyObject *label, PyObject *rows, uint32_t row, uint32_t *number) {
+    PyObject *key = PyList_GET_ITEM(job->keys, row);
+    if (Py_TYPE(label)->tp_hash == PyObject_HashNotImplemented) {
+        return PyErr_Format(PyExc_TypeError,
+                            "the label of key %R must be hashable, as a str or a tuple is, not %s",
+                            key, Py_TYPE(label)->tp_name);
+    }
+    PyObject *own = PyLong_FromUnsignedLong(row);
+    PyObject *first = own ? PyDict_SetDefault(rows, label, own) : NULL;
+    const size_t found = first ? PyLong_AsSize_t(first) : SIZE_MAX;
+    Py_XDECREF(own);
+    *number = (uint32_t)MB_MIN(found, row); /* a label's own code could have changed the dict */
+    return found != SIZE_MAX && (found < row || check_label(job, label, key));
+}
+
+/* `labels` is None, or a tuple with one for each key. */
+static bool read_labels(Job *job, PyObject *labels, mb_work *work) {
+    if (!PyTuple_Check(labels)) {
+        return true;
+    }
+    uint32_t *numbers = new_array(job, job->count, sizeof *numbers);
+    PyObject *rows = numbers ? PyDict_New() : NULL;
+    bool read = rows != NULL;
+    for (uint32_t i = 0; read && i < job->count; i++) {
+        read = read_label(job, PyTuple_GET_ITEM(labels, i), rows, i, &numbers[i]) &&
+               mb_keep_going(&job->pace, 2 * (uint64_t)ITEM_STEPS);
+    }
+    Py_XDECREF(rows);
+    work->labels = numbers;
+    return read;
 }
 
 /* Adds one member's part of an earlier plan to `all_keys` and `owners`, if it is still there. */
@@ -187,7 +233,7 @@ static bool read_holding(Job *job, PyObject *holding, PyObject *all_keys, mb_lis
 /* Gives each member that can get keys an empty list, in order of name. NULL with an exception. */
 static PyObject *new_plan(Job *job, PyObject **lists) {
     const mb_ring *ring = job->pinned.ring;
-    const mb_alphabet *alphabet = alphabet_of(job->placement->state, ring);
+    const mb_alphabet *alphabet = alphabet_of(job->state, ring);
     PyObject *by_name = alphabet ? PyDict_New() : NULL;
     for (uint32_t rank = 0; by_name && rank < ring->roster.count; rank++) {
         const uint32_t id = alphabet->ids[rank];
@@ -253,14 +299,18 @@ static PyObject *run_distribute(Job *job, const mb_work *work) {
     return wrap_plan(job, &plan, work->replicas);
 }
 
-static PyObject *distribute_job(Job *job, PyObject *sizes, size_t replicas, PyObject *previous) {
+static PyObject *distribute_job(Job *job, PyObject *sizes, PyObject *labels, size_t replicas,
+                                PyObject *previous) {
     const mb_layout *layout = job->placement->layout;
     mb_work work = {.count = job->count,
                     .replicas = (uint32_t)MB_MIN(replicas, job->walk.available)};
     work.keys = read_keys(job, job->keys, &unspelt);
     work.spelt = work.keys && layout->spelling != MB_AS_GIVEN ? read_keys(job, job->keys, layout)
                                                               : work.keys;
-    PyObject *previous_keys = work.spelt && read_sizes(job, sizes, &work) ? PyList_New(0) : NULL;
+    PyObject *previous_keys =
+        work.spelt && read_sizes(job, sizes, &work) && read_labels(job, labels, &work)
+            ? PyList_New(0)
+            : NULL;
     if (!previous_keys) {
         return NULL;
     }
@@ -279,32 +329,134 @@ static PyObject *distribute_job(Job *job, PyObject *sizes, size_t replicas, PyOb
     return plan;
 }
 
+static bool is_column_of(const Job *job, PyObject *column) {
+    return !PyTuple_Check(column) || PyTuple_GET_SIZE(column) == (Py_ssize_t)job->count;
+}
+
 /* `previous` is a tuple of pairs, each of a name and its keys. */
 static PyObject *distribute(PyObject *module, PyObject *args) {
     const ModuleState *state = PyModule_GetState(module);
     Placement *placement;
     PyObject *keys;
     PyObject *sizes;
+    PyObject *labels;
     PyObject *copies;
     PyObject *previous;
     PyObject *exclude;
     size_t replicas;
-    if (!PyArg_ParseTuple(args, "O!OOOO!O", state->placement_type, &placement, &keys, &sizes,
-                          &copies, &PyTuple_Type, &previous, &exclude) ||
+    if (!PyArg_ParseTuple(args, "O!OOOOO!O", state->placement_type, &placement, &keys, &sizes,
+                          &labels, &copies, &PyTuple_Type, &previous, &exclude) ||
         !read_count(copies, "replicas", &replicas)) {
         return NULL;
-    }
-    if (replicas != 1 && (replicas == 0 || sizes != Py_None)) {
-        return PyErr_Format(PyExc_ValueError, "sizes cannot be given with replicas: level either "
-                                              "the sizes of single copies, or the count of copies");
     }
     Job *job = begin_job(placement, keys, exclude);
     if (!job) {
         return NULL;
     }
-    PyObject *plan = distribute_job(job, sizes, replicas, previous);
+    const bool is_sound = replicas && is_column_of(job, sizes) && is_column_of(job, labels);
+    PyObject *plan =
+        is_sound ? distribute_job(job, sizes, labels, replicas, previous)
+                 : PyErr_Format(PyExc_ValueError, "distribute has not checked its arguments");
     end_job(job);
     return plan;
+}
+
+/* Fills in each key's member. `counts` has each member's number of keys in the plan, and then again
+ * among the earlier leaders. */
+static bool read_counts(Job *job, PyObject *counts, mb_copies *plan) {
+    uint32_t *owners = new_array(job, plan->count, sizeof *owners);
+    uint32_t row = 0;
+    for (uint32_t i = 0; owners && i < 2 * plan->members; i++) {
+        size_t count;
+        if (!read_count(PyTuple_GET_ITEM(counts, i), "a count", &count) ||
+            !mb_keep_going(&job->pace, ITEM_STEPS + (uint64_t)count)) {
+            return false;
+        }
+        for (; count && row < plan->count; count--) {
+            owners[row++] = i % plan->members;
+        }
+        plan->copies = i < plan->members ? row : plan->copies;
+    }
+    plan->count = row;
+    plan->owners = owners;
+    return owners != NULL;
+}
+
+/* A list of keys for each member, or NULL with an exception. */
+static PyObject *wrap_leaders(Job *job, PyObject *keys, const mb_copies *plan,
+                              const mb_leadership *result) {
+    if (result->repeated != MB_NOBODY) {
+        return PyErr_Format(PyExc_ValueError,
+                            "a member of the plan has key %R twice (7, '7' and b'7' are one key): "
+                            "pass a plan as distribute makes it",
+                            PyTuple_GET_ITEM(keys, result->repeated));
+    }
+    if (result->odd != MB_NOBODY) {
+        return PyErr_Format(
+            PyExc_ValueError,
+            "every key of the plan must have the same number of copies, but %R has "
+            "%u and %R has %u: pass it to distribute as previous to get one that does",
+            PyTuple_GET_ITEM(keys, result->chosen[0]), (unsigned)result->replicas,
+            PyTuple_GET_ITEM(keys, result->odd), (unsigned)result->odd_copies);
+    }
+    PyObject **lists = new_array(job, plan->members, sizeof(PyObject *));
+    uint32_t made = 0;
+    while (lists && made < plan->members && (lists[made] = PyList_New(0))) {
+        made++;
+    }
+    bool is_whole = lists && made == plan->members;
+    for (uint32_t i = 0; is_whole && i < result->keys; i++) {
+        const uint32_t pair = result->chosen[i];
+        if (result->keys - i > 16) {
+            MB_PREFETCH(PySequence_Fast_ITEMS(keys) + result->chosen[i + 16]);
+            MB_PREFETCH(plan->owners + result->chosen[i + 16]);
+            MB_PREFETCH(PyTuple_GET_ITEM(keys, result->chosen[i + 8]));
+        }
+        is_whole = PyList_Append(lists[plan->owners[pair]], PyTuple_GET_ITEM(keys, pair)) == 0 &&
+                   mb_keep_going(&job->pace, ITEM_STEPS);
+    }
+    PyObject *all = is_whole ? PyTuple_New(made) : NULL;
+    for (uint32_t member = 0; member < made; member++) {
+        if (all) {
+            PyTuple_SET_ITEM(all, member, lists[member]);
+        } else {
+            Py_DECREF(lists[member]);
+        }
+    }
+    return all;
+}
+
+/* `keys` is a tuple of the plan's keys and then the earlier leaders', each part member by member.
+ */
+static PyObject *leaders(PyObject *module, PyObject *args) {
+    PyObject *keys;
+    PyObject *counts;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &keys, &PyTuple_Type, &counts) ||
+        !check_count((uint64_t)PyTuple_GET_SIZE(keys) / 2, "keys in a plan") ||
+        !check_count((uint64_t)PyTuple_GET_SIZE(counts) / 2, "members")) {
+        return NULL;
+    }
+    Job *job = mb_allocate(1, sizeof *job);
+    if (!job) {
+        return PyErr_NoMemory();
+    }
+    job->state = PyModule_GetState(module);
+    job->pace = long_call(job->state);
+    mb_scratch_init(&job->scratch);
+    mb_copies plan = {.members = (uint32_t)(PyTuple_GET_SIZE(counts) / 2),
+                      .count = (uint32_t)PyTuple_GET_SIZE(keys),
+                      .keys = read_keys(job, keys, &unspelt)};
+    mb_leadership result = {0};
+    if (plan.keys && read_counts(job, counts, &plan)) {
+        result.chosen = new_array(job, plan.copies, sizeof *result.chosen);
+    }
+    PyObject *lists =
+        result.chosen && status_is_ok(job->state, mb_choose_leaders(&plan, &result, &job->pace))
+            ? wrap_leaders(job, keys, &plan, &result)
+            : NULL;
+    mb_scratch_clear(&job->scratch);
+    mb_free(job);
+    return lists;
 }
 
 static PyObject *hold_keys_for_python(PyObject *module, PyObject *args) {
@@ -323,6 +475,7 @@ static PyObject *hold_keys_for_python(PyObject *module, PyObject *args) {
 static PyMethodDef functions[] = {
     {"allocate", allocate, METH_VARARGS, NULL},
     {"distribute", distribute, METH_VARARGS, NULL},
+    {"leaders", leaders, METH_VARARGS, NULL},
     {"list_keys", hold_keys_for_python, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -132,7 +132,8 @@ static bool renew_patience(mb_walk *walk) {
     return cost > walk->passed;
 }
 
-static mb_status rank_unseen(mb_walk *walk) {
+/* With a subset, it ranks all of that instead. */
+static mb_status rank_unseen(mb_walk *walk, const mb_subset *subset) {
     const mb_ring *ring = walk->ring;
     mb_heap *ranking = &walk->ranking;
     if (!ranking->entries) {
@@ -142,7 +143,10 @@ static mb_status rank_unseen(mb_walk *walk) {
         return MB_NO_MEMORY;
     }
     size_t count = 0;
-    for (uint32_t id = 0; id < ring->roster.ids; id++) {
+    for (; subset && count < subset->count; count++) {
+        ranking->entries[count].item = subset->ids[count];
+    }
+    for (uint32_t id = 0; !subset && id < ring->roster.ids; id++) {
         if (is_unseen(walk, id)) {
             ranking->entries[count++].item = id;
         }
@@ -156,6 +160,15 @@ static mb_status rank_unseen(mb_walk *walk) {
     return status;
 }
 
+void mb_walk_only(mb_walk *walk, const mb_subset *subset) {
+    if (walk->ring->scheme->has_vnodes) {
+        mb_walk_narrow(walk, &subset->table, subset->tiers, subset->tier);
+    } else if (walk->status == MB_OK) {
+        walk->status = rank_unseen(walk, subset);
+    }
+    walk->left = walk->status == MB_OK ? subset->count : 0;
+}
+
 /* Finishes a take that has `count` members, when the cursors ran out of patience or the scheme has
  * none. */
 static MB_NOINLINE size_t take_slowly(mb_walk *walk, size_t count, size_t wanted, uint32_t *ids) {
@@ -163,7 +176,7 @@ static MB_NOINLINE size_t take_slowly(mb_walk *walk, size_t count, size_t wanted
         count += walk->ring->scheme->advance(walk, wanted - count, ids + count);
     }
     if (count < wanted && !walk->ranked) {
-        walk->status = rank_unseen(walk);
+        walk->status = rank_unseen(walk, NULL);
     }
     while (count < wanted && walk->status == MB_OK) {
         count += yield_if_unseen(walk, mb_heap_pop(&walk->ranking).item, &ids[count]);

@@ -64,6 +64,19 @@ static inline uint32_t mb_walk_next(mb_walk *walk) {
  * `table` has just their vnodes. From here on, take no more members than are left of those. */
 void mb_walk_narrow(mb_walk *walk, const mb_table *table, const uint8_t *tiers, uint32_t tier);
 
+/* A few of a ring's members, none of them excluded. */
+typedef struct {
+    const uint32_t *ids;
+    uint32_t count;
+    mb_table table;       /* their vnodes, if the scheme has any */
+    const uint8_t *tiers; /* by id: `tier` or more for just these members */
+    uint32_t tier;
+} mb_subset;
+
+/* Makes a walk that has just started yield only these, at a cost that does not grow with the rest.
+ */
+void mb_walk_only(mb_walk *walk, const mb_subset *subset);
+
 /* Moves each key whose owner is excluded on to its next choice. */
 MB_CHECKED mb_status mb_walk_divert(mb_walk *walk, const mb_bytes *keys, size_t count,
                                     uint32_t *owners);

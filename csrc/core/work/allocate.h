@@ -1,5 +1,5 @@
-/* Places a fixed set of keys under a cap on each member. Workers compute plans apart, so this gives
- * the plans that were released, down to how the cap is rounded. */
+/* Places a fixed set of keys under a cap on each member. Each worker computes the plan for itself,
+ * so every release must give the same one, down to how the cap is rounded. */
 #ifndef MB_ALLOCATE_H
 #define MB_ALLOCATE_H
 

@@ -1,7 +1,7 @@
 /* Distributes keys that have sizes: largest first, each to the first member in its order that it
  * fits. Largest first onto the least loaded, which ignores the ring and the earlier plan, is the
  * yardstick for how level a plan can be, and the last resort. */
-#include "core/work/rules.h"
+#include "core/work/orders.h"
 #include "core/work/sized.h"
 
 /* Keeps the best member at hand while loads change. Member m is at `winners[count + m]`. */
@@ -33,8 +33,7 @@ MB_INLINE void play_all(const mb_sized *self, tournament games, comparison *is_b
     }
 }
 
-/* A member that gains load only gets worse, so just the matches that it had won are played again.
- */
+/* A member that gains load only gets worse, so only the matches that it had won can change. */
 MB_INLINE void give_item(mb_sized *self, tournament games, uint32_t item, uint32_t member,
                          comparison *is_better) {
     self->owners[item] = member;
@@ -80,21 +79,39 @@ static void fill_least_loaded(mb_sized *self, tournament games) {
     }
 }
 
-typedef struct {
-    const mb_sized *sized;
-    uint64_t size;
-    uint64_t to_come; /* the sizes of the ownerless items after this one */
-} fitting;
-
 /* A member keeps room for half its share of what is to come. Otherwise some would fill up with
  * large items alone, and have nothing small to give when a member joins. */
-static bool fits(void *context, uint32_t member) {
-    const fitting *item = context;
-    const mb_planner *planner = item->sized->planner;
-    const mb_bin *bin = &item->sized->bins[member];
-    return bin->load + item->size <= bin->aim &&
-           !mb_product_is_less(2 * (bin->aim - bin->load - item->size), planner->total_weight,
-                               item->to_come, planner->weights[member]);
+static bool fits(const mb_sized *self, uint32_t item, uint32_t member) {
+    const mb_planner *planner = self->planner;
+    const mb_bin *bin = &self->bins[member];
+    const uint64_t load = bin->load + self->sizes[item];
+    return load <= bin->aim && !mb_product_is_less(2 * (bin->aim - load), planner->total_weight,
+                                                   self->to_come[item], planner->weights[member]);
+}
+
+typedef struct {
+    const mb_sized *sized;
+    uint32_t item;
+} fitting;
+
+static bool fits_now(void *context, uint32_t member) {
+    const fitting *now = context;
+    return fits(now->sized, now->item, member);
+}
+
+/* Later items are smaller and have less after them, so once one fits, so do all the rest. */
+static uint32_t first_that_fits(void *context, uint32_t member) {
+    const fitting *now = context;
+    uint32_t low = now->item;
+    for (uint32_t high = now->sized->items; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (fits(now->sized, middle, member)) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
 }
 
 /* Whether an item that was shed goes back where it was. */
@@ -114,24 +131,28 @@ static bool goes_home(const mb_sized *self, uint32_t item, uint32_t roomiest, bo
 /* `wanted` is the load that has to move for the underfed to reach their aims. */
 static void place_ownerless(mb_sized *self, tournament games, uint64_t wanted) {
     mb_planner *planner = self->planner;
-    fitting next = {.sized = self};
-    for (uint32_t item = 0; item < self->items && mb_planner_works(planner, 2); item++) {
-        next.to_come += self->owners[item] == MB_NOBODY ? self->sizes[item] : 0;
+    uint64_t to_come = 0;
+    for (uint32_t item = self->items; item-- > 0 && mb_planner_works(planner, 2);) {
+        self->to_come[item] = to_come;
+        to_come += self->owners[item] == MB_NOBODY ? self->sizes[item] : 0;
     }
+    mb_forget_refusals(planner);
     play_all(self, games, has_more_room);
     for (uint32_t item = 0; item < self->items && mb_planner_works(planner, ITEM_STEPS); item++) {
         if (self->owners[item] != MB_NOBODY) {
             continue;
         }
-        next.size = self->sizes[item];
-        next.to_come -= next.size;
         uint32_t member = games.winners[1];
         if (self->homes[item] != MB_NOBODY && goes_home(self, item, member, wanted > 0)) {
             member = self->homes[item];
         } else {
-            wanted -= MB_MIN(wanted, next.size);
-            if (fits(&next, member)) {
-                member = mb_search_order(planner, self->turns[item], fits, &next);
+            wanted -= MB_MIN(wanted, self->sizes[item]);
+            if (fits(self, item, member)) {
+                const mb_search search = {.ends = fits_now,
+                                          .next_chance = first_that_fits,
+                                          .context = &(fitting){self, item},
+                                          .now = item};
+                member = mb_search_order(planner, self->turns[item], &search);
             }
         }
         if (member != MB_NOBODY) {
@@ -141,15 +162,14 @@ static void place_ownerless(mb_sized *self, tournament games, uint64_t wanted) {
 }
 
 static uint32_t first_holder(const mb_planner *planner, uint32_t turn) {
-    const uint32_t start = planner->holder_starts[turn];
-    return start < planner->holder_starts[turn + 1] ? planner->holders[start] : MB_NOBODY;
+    return mb_count_holders(planner, turn) ? *mb_holders_of(planner, turn) : MB_NOBODY;
 }
 
 static void keep_with_holders(mb_sized *self) {
     clear_loads(self);
     for (uint32_t item = 0; item < self->items && mb_planner_works(self->planner, 20); item++) {
         self->homes[item] = MB_NOBODY;
-        self->owners[item] = first_holder(self->planner, self->turns[item]);
+        self->owners[item] = self->starts[item];
         if (self->owners[item] != MB_NOBODY) {
             self->bins[self->owners[item]].load += self->sizes[item];
         }
@@ -263,20 +283,7 @@ static bool breaks_promise(const mb_sized *self) {
 }
 
 /* A result keeps the promises and allows no trade, which is why feeding it back moves nothing. */
-static void plan_items(mb_sized *self, uint64_t total) {
-    mb_planner *planner = self->planner;
-    const tournament games = {
-        mb_planner_array(planner, 2 * (size_t)planner->members, sizeof *games.winners),
-        planner->members};
-    self->owners = mb_planner_array(planner, self->items, sizeof *self->owners);
-    self->homes = mb_planner_array(planner, self->items, sizeof *self->homes);
-    self->bins = mb_planner_array(planner, planner->members, sizeof *self->bins);
-    set_aims(self, total);
-    if (planner->status != MB_OK) {
-        return;
-    }
-    fill_least_loaded(self, games);
-    set_limits(self, total);
+static void level_items(mb_sized *self, tournament games) {
     keep_with_holders(self);
     place_ownerless(self, games, 0);
     if (breaks_promise(self) || mb_can_trade(self)) {
@@ -294,22 +301,86 @@ static void plan_items(mb_sized *self, uint64_t total) {
     }
 }
 
+/* The sum of the sizes of the items that had holders, and are now with none of them. */
+static uint64_t size_without_holder(const mb_sized *self) {
+    uint64_t sum = 0;
+    for (uint32_t item = 0; item < self->items && mb_planner_works(self->planner, 20); item++) {
+        if (self->starts[item] != MB_NOBODY &&
+            !mb_is_holder(self->planner, self->turns[item], self->owners[item])) {
+            sum += self->sizes[item];
+        }
+    }
+    return sum;
+}
+
+/* Starts each item with its least loaded holder. Those with no choice are counted first. */
+static void choose_among_holders(mb_sized *self) {
+    mb_planner *planner = self->planner;
+    clear_loads(self);
+    for (int has_choice = 0; has_choice < 2; has_choice++) {
+        for (uint32_t item = 0; item < self->items && mb_planner_works(planner, 20); item++) {
+            const uint32_t count = mb_count_holders(planner, self->turns[item]);
+            const uint32_t *holders = mb_holders_of(planner, self->turns[item]);
+            if (count && (count > 1) == has_choice && mb_planner_works(planner, count)) {
+                uint32_t *start = &self->starts[item];
+                for (uint32_t i = 1; i < count; i++) {
+                    *start = is_less_loaded(self, holders[i], *start) ? holders[i] : *start;
+                }
+                self->bins[*start].load += self->sizes[item];
+            }
+        }
+    }
+}
+
+/* The specified rule looks only at a key's first holder. After a plan with replicas that can move
+ * a key away from all of them for no need, so a second plan is tried, and the better one kept. */
+static void try_other_holders(mb_sized *self, tournament games) {
+    const uint64_t lost = size_without_holder(self);
+    uint32_t *first_plan = self->owners;
+    self->owners = mb_planner_array(self->planner, self->items, sizeof *self->owners);
+    if (lost && self->owners) {
+        choose_among_holders(self);
+        level_items(self, games);
+    }
+    if (!lost || size_without_holder(self) >= lost) {
+        self->owners = first_plan;
+    }
+}
+
+static void plan_items(mb_sized *self, uint64_t total) {
+    mb_planner *planner = self->planner;
+    const tournament games = {
+        mb_planner_array(planner, 2 * (size_t)planner->members, sizeof *games.winners),
+        planner->members};
+    self->owners = mb_planner_array(planner, self->items, sizeof *self->owners);
+    self->homes = mb_planner_array(planner, self->items, sizeof *self->homes);
+    self->starts = mb_planner_array(planner, self->items, sizeof *self->starts);
+    self->to_come = mb_planner_array(planner, self->items, sizeof *self->to_come);
+    self->bins = mb_planner_array(planner, planner->members, sizeof *self->bins);
+    set_aims(self, total);
+    for (uint32_t item = 0; item < self->items && mb_planner_works(planner, 20); item++) {
+        self->starts[item] = first_holder(planner, self->turns[item]);
+    }
+    if (planner->status != MB_OK) {
+        return;
+    }
+    fill_least_loaded(self, games);
+    set_limits(self, total);
+    level_items(self, games);
+    if (planner->most_holders > 1) {
+        try_other_holders(self, games);
+    }
+}
+
 void mb_plan_by_size(mb_planner *planner) {
     mb_sized self = {.planner = planner};
     const uint32_t keys = planner->keys;
-    uint64_t *by_turn = mb_planner_array(planner, keys, sizeof *by_turn);
-    self.sizes = mb_planner_array(planner, keys, sizeof *self.sizes);
-    const uint64_t total = mb_make_whole(planner, planner->work->sizes, keys, self.sizes);
-    for (uint32_t turn = 0; turn < keys && mb_planner_works(planner, 10); turn++) {
-        by_turn[turn] = self.sizes[planner->rows[turn]];
-        self.items += by_turn[turn] > 0;
-    }
-    self.turns = mb_planner_sort(planner, keys, mb_greatest_first, by_turn);
-    for (uint32_t item = 0; item < self.items && mb_planner_works(planner, 10); item++) {
-        self.sizes[item] = by_turn[self.turns[item]];
-    }
+    const mb_sizes sorted = mb_sort_by_size(planner);
+    self.items = sorted.items;
+    self.turns = sorted.turns;
+    self.sizes = sorted.sizes;
     if (self.items) {
-        plan_items(&self, total);
+        plan_items(&self, sorted.total);
         mb_free(self.ranking);
     }
     for (uint32_t i = 0; i < keys && mb_planner_works(planner, 20); i++) {

@@ -1,10 +1,10 @@
-/* Shares distinct keys out evenly among a ring's members. Workers compute a plan apart and must
- * agree, so the rule, which docs/placement.md gives, can never change. */
+/* Shares distinct keys out evenly among a ring's members. Each worker may compute the plan for
+ * itself, so the rules that docs/placement.md specifies must give the same plan in every release.
+ */
 #ifndef MB_DISTRIBUTE_H
 #define MB_DISTRIBUTE_H
 
-#include "core/ring/walk.h"
-#include "core/work/job.h"
+#include "core/work/planner.h"
 
 typedef struct {
     uint32_t *rows;    /* `count` indices of keys, in the order that the rule takes them */

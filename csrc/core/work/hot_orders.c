@@ -5,7 +5,7 @@
 
 enum { ORDER_BITS = 4, BLOCK_SIZE = 32, LONG_WALK_STEPS = 400 };
 
-/* No member of the block has less than these. Zeros are always true. */
+/* Lower bounds for the members of a block. They start at 0, which never lets a search skip it. */
 typedef struct {
     double load_per_vnode;
     uint64_t load;

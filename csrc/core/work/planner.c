@@ -3,8 +3,11 @@
 
 #include <math.h>
 
-#include "core/util/sort.h"
-#include "core/work/steps.h"
+#include "core/util/sort_with_ties.h"
+
+/* Keys take turns by a hash that has nothing to do with their positions. In order of position, the
+ * last keys would all lie together, and each would walk past the same full members. */
+#define TURN_SEED UINT64_C(0x7475726E)
 
 void *mb_planner_array(mb_planner *planner, size_t count, size_t item_size) {
     if (!mb_planner_works(planner, count)) {
@@ -18,6 +21,14 @@ void *mb_planner_array(mb_planner *planner, size_t count, size_t item_size) {
         return NULL;
     }
     return block;
+}
+
+mb_status mb_planner_end(mb_planner *planner) {
+    for (size_t i = 0; i < planner->blocks.count; i++) {
+        mb_free(((void **)planner->blocks.items)[i]);
+    }
+    mb_free(planner->blocks.items);
+    return planner->status;
 }
 
 uint32_t *mb_planner_sort(mb_planner *planner, uint32_t count,
@@ -68,58 +79,48 @@ uint64_t mb_make_whole(mb_planner *planner, const double *numbers, uint32_t coun
     return sum;
 }
 
+mb_sizes mb_sort_by_size(mb_planner *planner) {
+    const uint32_t keys = planner->keys;
+    uint64_t *by_turn = mb_planner_array(planner, keys, sizeof *by_turn);
+    mb_sizes sorted = {.sizes = mb_planner_array(planner, keys, sizeof *sorted.sizes)};
+    sorted.total = mb_make_whole(planner, planner->work->sizes, keys, sorted.sizes);
+    for (uint32_t turn = 0; turn < keys && mb_planner_works(planner, 10); turn++) {
+        by_turn[turn] = sorted.sizes[planner->rows[turn]];
+        sorted.items += by_turn[turn] > 0;
+    }
+    sorted.turns = mb_planner_sort(planner, keys, mb_greatest_first, by_turn);
+    for (uint32_t i = 0; i < keys && mb_planner_works(planner, 10); i++) {
+        sorted.sizes[i] = by_turn[sorted.turns[i]];
+    }
+    return sorted;
+}
+
 typedef struct {
-    mb_planner *planner;
-    uint32_t first; /* which has been asked already */
-    bool (*ends_search)(void *context, uint32_t member);
-    void *context;
-} search;
+    const mb_bytes *keys;
+    const uint32_t *ids, *by_id; /* for an earlier plan: the members, which order equal keys */
+} key_list;
 
-static uint32_t ask_members(const search *self, const uint32_t *ids, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t member = self->planner->by_id[ids[i]];
-        if (member != MB_NOBODY && member != self->first &&
-            self->ends_search(self->context, member)) {
-            return member;
-        }
-    }
-    return MB_NOBODY;
+static bool key_before(const void *context, uint32_t a, uint32_t b) {
+    const key_list *list = context;
+    const int order = mb_bytes_compare(list->keys[a], list->keys[b]);
+    return order || !list->ids ? order < 0 : list->by_id[list->ids[a]] < list->by_id[list->ids[b]];
 }
 
-static uint32_t search_by_walk(const search *self, mb_bytes key, uint64_t position) {
-    mb_walk *walk = self->planner->walk;
-    mb_walk_start_at(walk, key, position);
-    uint64_t steps = mb_steps_to_start_walk(walk);
-    uint32_t ids[32];
-    for (size_t wanted = 2; mb_planner_works(self->planner, steps);) {
-        const size_t taken = mb_walk_take(walk, wanted, ids);
-        const uint32_t member = ask_members(self, ids, taken);
-        if (member != MB_NOBODY || taken < wanted || walk->status != MB_OK) {
-            self->planner->status = walk->status;
-            return member;
-        }
-        steps = taken * mb_steps_to_pass_member(walk->ring);
-        wanted = MB_MIN(2 * wanted, MB_LENGTH(ids));
+mb_ranked *mb_sort_keys(mb_planner *planner, const mb_bytes *keys, const uint32_t *ids,
+                        uint32_t count) {
+    const key_list list = {keys, ids, planner->by_id};
+    mb_ranked *entries = planner->status == MB_OK ? mb_allocate(count, sizeof *entries) : NULL;
+    if (!entries) {
+        planner->status = planner->status == MB_OK ? MB_NO_MEMORY : planner->status;
+        return NULL;
     }
-    return MB_NOBODY;
-}
-
-uint32_t mb_search_order(mb_planner *planner, uint32_t turn,
-                         bool (*ends_search)(void *context, uint32_t member), void *context) {
-    const search self = {planner, planner->first_choices[turn], ends_search, context};
-    if (self.first != MB_NOBODY && ends_search(context, self.first)) {
-        return self.first;
+    for (uint32_t row = 0; row < count && mb_planner_works(planner, 20 + keys[row].size / 8);
+         row++) {
+        entries[row] = (mb_ranked){mb_xxh3(keys[row], TURN_SEED), row};
     }
-    const mb_ring *ring = planner->walk->ring;
-    const mb_bytes key = planner->work->spelt[planner->rows[turn]];
-    const uint64_t position = mb_key_position(ring, key);
-    /* Where a walk has to rank every member, finding just the first few is far quicker. */
-    uint32_t ids[MB_MOST_QUICK];
-    const size_t few = MB_MIN(MB_MOST_QUICK, ring->owners);
-    const uint32_t member =
-        !ring->scheme->has_vnodes && mb_planner_works(planner, ring->owners) &&
-                mb_first_few(ring, key, position, NULL, ring->roster.ids, few, ids)
-            ? ask_members(&self, ids, few)
-            : MB_NOBODY;
-    return member != MB_NOBODY ? member : search_by_walk(&self, key, position);
+    if (planner->status == MB_OK) {
+        planner->status =
+            mb_sort_with_ties(&entries, count, (mb_ties){key_before, &list}, planner->pace);
+    }
+    return entries;
 }

@@ -2,7 +2,6 @@
 #include "core/work/quotas.h"
 
 #include "core/ring/replicas.h"
-#include "core/work/wide.h"
 
 /* Copies that some members divide among themselves by weight. */
 typedef struct {
@@ -22,25 +21,39 @@ typedef struct {
     const uint32_t *held;
     const uint32_t *heaviest_first;
     zone_total *totals; /* by zone */
-    uint64_t *shares;   /* by member */
 } divider;
 
+/* The ring's own numbers depend on its history, so zones are numbered again by first member. */
+static void number_zones(mb_planner *planner, mb_quotas *quotas) {
+    const mb_zones *zones = mb_ring_zones(planner->walk->ring);
+    if (!zones) {
+        planner->status = MB_NO_MEMORY;
+        return;
+    }
+    uint32_t *numbers = mb_planner_array(planner, zones->count, sizeof *numbers); /* from 1 */
+    quotas->zone_of = mb_planner_array(planner, planner->members, sizeof *quotas->zone_of);
+    for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
+        uint32_t *number = &numbers[zones->zone_of[planner->ids[member]]];
+        *number = *number ? *number : ++quotas->zones;
+        quotas->zone_of[member] = *number - 1;
+    }
+}
+
 /* Gives each zone the range that mb_walk_replicas does: whole rounds, and part of one more. */
-static void find_ranges(mb_planner *planner, const mb_zones *zones, const mb_quotas *quotas) {
-    uint32_t *sizes = mb_planner_array(planner, zones->count, sizeof *sizes);
+static void find_ranges(mb_planner *planner, const mb_quotas *quotas) {
+    uint32_t *sizes = mb_planner_array(planner, quotas->zones, sizeof *sizes);
     uint32_t *in_round = mb_planner_array(planner, (size_t)planner->members + 1, sizeof *in_round);
     if (planner->status != MB_OK) {
         return;
     }
     for (uint32_t member = 0; member < planner->members; member++) {
-        quotas->zone_of[member] = zones->zone_of[planner->ids[member]];
         in_round[sizes[quotas->zone_of[member]]++]++;
     }
     uint32_t rounds = 0;
     for (uint32_t left = planner->work->replicas; left && in_round[rounds] <= left; rounds++) {
         left -= in_round[rounds];
     }
-    for (uint32_t zone = 0; zone < zones->count; zone++) {
+    for (uint32_t zone = 0; zone < quotas->zones; zone++) {
         quotas->ranges[zone] =
             (mb_zone_range){MB_MIN(sizes[zone], rounds), MB_MIN(sizes[zone], rounds + 1)};
     }
@@ -75,7 +88,7 @@ static void divide_pools(divider *self) {
             from->copies -= planner->keys;
             from->weight -= weight;
         }
-        self->shares[member] = share;
+        self->quotas.shares[member] = share;
         self->totals[self->quotas.zone_of[member]].share += share;
     }
 }
@@ -113,7 +126,7 @@ static bool pin_zones(divider *self) {
 static uint64_t claim_to_round_up(const void *context, uint32_t member) {
     const divider *self = context;
     const uint64_t one = UINT64_C(1) << MB_SHARE_BITS;
-    const uint64_t share = self->shares[member];
+    const uint64_t share = self->quotas.shares[member];
     return ~((self->held[member] > mb_share_rounded_down(share) ? one : 0) + share % one);
 }
 
@@ -126,7 +139,7 @@ static void round_shares(divider *self) {
     }
     uint64_t left = (uint64_t)planner->keys * planner->work->replicas;
     for (uint32_t member = 0; member < planner->members; member++) {
-        quotas->of_member[member] = mb_share_rounded_down(self->shares[member]);
+        quotas->of_member[member] = mb_share_rounded_down(self->quotas.shares[member]);
         quotas->of_zone[quotas->zone_of[member]] += quotas->of_member[member];
         left -= quotas->of_member[member];
     }
@@ -136,7 +149,7 @@ static void round_shares(divider *self) {
             const uint32_t zone = quotas->zone_of[member];
             const uint64_t goal = pass == 0 ? self->totals[zone].least : self->totals[zone].most;
             if (quotas->of_zone[zone] < goal &&
-                quotas->of_member[member] < mb_share_rounded_up(self->shares[member])) {
+                quotas->of_member[member] < mb_share_rounded_up(self->quotas.shares[member])) {
                 quotas->of_member[member]++;
                 quotas->of_zone[zone]++;
                 left--;
@@ -148,22 +161,16 @@ static void round_shares(divider *self) {
 mb_quotas mb_find_quotas(mb_planner *planner, const uint32_t *held) {
     divider self = {.planner = planner, .held = held};
     mb_quotas *quotas = &self.quotas;
-    const mb_zones *zones = mb_ring_zones(planner->walk->ring);
-    if (!zones) {
-        planner->status = MB_NO_MEMORY;
-        return *quotas;
-    }
-    quotas->zones = zones->count;
-    quotas->zone_of = mb_planner_array(planner, planner->members, sizeof *quotas->zone_of);
-    quotas->ranges = mb_planner_array(planner, zones->count, sizeof *quotas->ranges);
-    quotas->of_zone = mb_planner_array(planner, zones->count, sizeof *quotas->of_zone);
+    number_zones(planner, quotas);
+    quotas->ranges = mb_planner_array(planner, quotas->zones, sizeof *quotas->ranges);
+    quotas->of_zone = mb_planner_array(planner, quotas->zones, sizeof *quotas->of_zone);
     quotas->of_member = mb_planner_array(planner, planner->members, sizeof *quotas->of_member);
-    self.totals = mb_planner_array(planner, zones->count, sizeof *self.totals);
-    self.shares = mb_planner_array(planner, planner->members, sizeof *self.shares);
+    self.totals = mb_planner_array(planner, quotas->zones, sizeof *self.totals);
+    quotas->shares = mb_planner_array(planner, planner->members, sizeof *quotas->shares);
     self.heaviest_first =
         mb_planner_sort(planner, planner->members, mb_greatest_first, planner->weights);
-    find_ranges(planner, zones, quotas);
-    for (uint32_t zone = 0; zone < zones->count && mb_planner_works(planner, 5); zone++) {
+    find_ranges(planner, quotas);
+    for (uint32_t zone = 0; zone < quotas->zones && mb_planner_works(planner, 5); zone++) {
         self.totals[zone].least = (uint64_t)planner->keys * quotas->ranges[zone].least;
         self.totals[zone].most = (uint64_t)planner->keys * quotas->ranges[zone].most;
     }
@@ -171,6 +178,29 @@ mb_quotas mb_find_quotas(mb_planner *planner, const uint32_t *held) {
         divide_pools(&self);
         more = pin_zones(&self);
     }
-    round_shares(&self);
+    quotas->pool_of = mb_planner_array(planner, planner->members, sizeof *quotas->pool_of);
+    for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 2); member++) {
+        const uint32_t zone = quotas->zone_of[member];
+        quotas->pool_of[member] = self.totals[zone].pinned ? zone : quotas->zones;
+    }
+    if (held) {
+        round_shares(&self);
+    }
     return *quotas;
+}
+
+bool mb_may_move_copy(const mb_quotas *quotas, const uint32_t *owners, uint32_t replicas,
+                      uint32_t giver, uint32_t taker) {
+    const uint32_t from = quotas->zone_of[giver];
+    const uint32_t to = quotas->zone_of[taker];
+    uint32_t in_from = 0;
+    uint32_t in_to = 0;
+    for (uint32_t i = 0; i < replicas; i++) {
+        if (owners[i] == taker) {
+            return false;
+        }
+        in_from += quotas->zone_of[owners[i]] == from;
+        in_to += quotas->zone_of[owners[i]] == to;
+    }
+    return from == to || (in_from > quotas->ranges[from].least && in_to < quotas->ranges[to].most);
 }

@@ -3,7 +3,6 @@
 #define MB_SIZED_H
 
 #include "core/work/planner.h"
-#include "core/work/wide.h"
 
 typedef struct {
     uint64_t load;
@@ -17,11 +16,13 @@ typedef struct {
 typedef struct {
     mb_planner *planner;
     uint32_t items;
-    uint32_t *turns;  /* by item */
-    uint64_t *sizes;  /* by item */
-    uint32_t *owners; /* by item */
-    uint32_t *homes;  /* by item: the member that last shed it, or MB_NOBODY */
-    mb_bin *bins;     /* by member */
+    uint32_t *turns;   /* by item */
+    uint64_t *sizes;   /* by item */
+    uint32_t *owners;  /* by item */
+    uint32_t *homes;   /* by item: the member that last shed it, or MB_NOBODY */
+    uint32_t *starts;  /* by item: the holder with which it starts, or MB_NOBODY */
+    uint64_t *to_come; /* by item: the sum of the sizes of the ownerless items after it */
+    mb_bin *bins;      /* by member */
 
     /* For trades.c: each member's items as a list, from the smallest */
     uint32_t *smallest;   /* by member */

@@ -193,8 +193,7 @@ static bool play_round(mb_sized *self, bool only_looks) {
     }
     for (uint32_t place = members; place > 0 && goes_on(&round); place--) {
         const uint32_t giver = self->ranking[place - 1].item;
-        /* A member whose items are all small has nothing smaller to take, so it gives two for one.
-         */
+        /* If all its items are small, there is no smaller one to take: it gives two for one. */
         if (self->bins[giver].load > self->bins[giver].limit &&
             !swap_away(&round, giver, MB_NOBODY)) {
             swap_away(&round, giver, self->smallest[giver]);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "core/util/sort.h"
+#include "core/work/orders.h"
 #include "core/work/quotas.h"
-#include "core/work/rules.h"
 
 /* The members or zones whose quotas may be as large as the number of keys that are left. */
 typedef struct {
@@ -18,11 +18,16 @@ typedef struct {
 
 typedef struct {
     mb_planner *planner;
-    mb_quotas quotas; /* what is left of them before this key */
-    uint32_t *held;   /* by member: the later keys that it had in the earlier plan */
+    mb_quotas quotas;   /* what is left of them before this key */
+    uint32_t *held;     /* by member: the later keys that it had in the earlier plan */
+    uint32_t *upcoming; /* by member: the turn of the first of those keys */
+    uint32_t *after;    /* by entry of `holders`: the member's `upcoming` once that key is dealt */
     watch_list members, zones;
-    uint32_t to_keep;      /* how many of its holders each key keeps, if it can */
-    mb_ranked *candidates; /* room for one key's holders */
+    uint32_t *heaviest_zones; /* the zones, by falling weight */
+    uint32_t *circles;        /* [n]: a circle that has every zone but the n heaviest */
+    uint32_t most_skipped;    /* the n from which that circle gets no smaller */
+    uint32_t to_keep;         /* how many of its holders each key keeps, if it can */
+    mb_ranked *candidates;    /* room for one key's holders */
 
     uint32_t keys_left; /* counting this one */
     uint32_t *chosen;
@@ -30,6 +35,7 @@ typedef struct {
     uint32_t optional; /* this key's copies that are not owed to any one zone */
     bool *is_chosen;   /* by member */
     uint32_t *in_zone; /* by zone: how many are chosen */
+    uint32_t skipped;  /* how many of the heaviest zones can take no more copies of this key */
 } dealer;
 
 static watch_list start_watching(mb_planner *planner, const uint64_t *quotas, uint32_t count) {
@@ -62,27 +68,51 @@ static bool is_complete(const dealer *self) {
     return self->chosen_count == self->planner->work->replicas;
 }
 
-/* Gives the member a copy if it may have one. Returns whether the key now has all its copies. */
+static bool zone_has_room(const dealer *self, uint32_t zone) {
+    const mb_zone_range range = range_now(self, zone);
+    return self->in_zone[zone] < (self->optional ? range.most : range.least);
+}
+
+/* Returns whether the search can now go on in a smaller circle. */
+static bool skip_full_zones(dealer *self) {
+    const uint32_t before = self->skipped;
+    while (self->skipped < self->most_skipped &&
+           !zone_has_room(self, self->heaviest_zones[self->skipped])) {
+        self->skipped++;
+    }
+    return self->circles[self->skipped] != self->circles[before];
+}
+
+/* Gives the member a copy if it may have one. Returns whether to end the search: the key has all
+ * its copies, or the rest are in a smaller circle. */
 static bool offer(void *context, uint32_t member) {
     dealer *self = context;
-    if (self->quotas.of_member[member] && !self->is_chosen[member]) {
-        const uint32_t zone = self->quotas.zone_of[member];
-        const mb_zone_range range = range_now(self, zone);
-        const bool is_owed = self->in_zone[zone] < range.least;
-        if (is_owed || (self->optional && self->in_zone[zone] < range.most)) {
-            self->optional -= !is_owed;
-            self->in_zone[zone]++;
-            self->is_chosen[member] = true;
-            self->chosen[self->chosen_count++] = member;
-        }
+    const uint32_t zone = self->quotas.zone_of[member];
+    if (!self->quotas.of_member[member] || self->is_chosen[member] || !zone_has_room(self, zone)) {
+        return false;
     }
-    return is_complete(self);
+    self->optional -= self->in_zone[zone] >= range_now(self, zone).least;
+    self->in_zone[zone]++;
+    self->is_chosen[member] = true;
+    self->chosen[self->chosen_count++] = member;
+    return is_complete(self) || skip_full_zones(self);
+}
+
+static uint32_t when_it_has_quota(void *context, uint32_t member) {
+    const dealer *self = context;
+    return self->quotas.of_member[member] ? 0 : MB_NEVER;
 }
 
 /* The same, if keeping the later keys that it holds would leave the member short of its quota. */
 static bool offer_if_short(void *context, uint32_t member) {
     const dealer *self = context;
     return self->quotas.of_member[member] > self->held[member] && offer(context, member);
+}
+
+static uint32_t when_it_may_be_short(void *context, uint32_t member) {
+    const dealer *self = context;
+    const uint64_t quota = self->quotas.of_member[member];
+    return quota > self->held[member] ? 0 : quota ? self->upcoming[member] : MB_NEVER;
 }
 
 typedef bool offering(void *context, uint32_t member);
@@ -94,9 +124,15 @@ static void offer_to_holders(dealer *self, uint32_t turn, offering *make_offer) 
     }
 }
 
-static void offer_in_order(dealer *self, uint32_t turn, offering *make_offer) {
-    if (!is_complete(self)) {
-        mb_search_order(self->planner, turn, make_offer, self);
+static void offer_in_order(dealer *self, uint32_t turn, bool only_short) {
+    mb_search search = {.ends = only_short ? offer_if_short : offer,
+                        .next_chance = only_short ? when_it_may_be_short : when_it_has_quota,
+                        .context = self,
+                        .now = turn,
+                        .is_second_kind = only_short};
+    for (bool more = true; more && !is_complete(self);) {
+        search.circle = self->circles[self->skipped];
+        more = mb_search_order(self->planner, turn, &search) != MB_NOBODY;
     }
 }
 
@@ -139,10 +175,11 @@ static void deal_key(dealer *self, uint32_t turn) {
     const mb_quotas *quotas = &self->quotas;
     self->keys_left = planner->keys - turn;
     self->chosen = planner->owners + (size_t)turn * planner->work->replicas;
-    self->chosen_count = 0;
+    self->chosen_count = self->skipped = 0;
     self->optional = planner->work->replicas;
     for (uint32_t i = planner->holder_starts[turn]; i < planner->holder_starts[turn + 1]; i++) {
         self->held[planner->holders[i]]--;
+        self->upcoming[planner->holders[i]] = self->after[i];
     }
     for (uint32_t i = count_watched(&self->zones, self->keys_left); i-- > 0;) {
         self->optional -= range_now(self, self->zones.greatest_first[i]).least;
@@ -155,9 +192,9 @@ static void deal_key(dealer *self, uint32_t turn) {
     }
     offer_to_holders(self, turn, offer_if_short);
     keep_some_holders(self, turn);
-    offer_in_order(self, turn, offer_if_short);
+    offer_in_order(self, turn, true);
     offer_to_holders(self, turn, offer);
-    offer_in_order(self, turn, offer);
+    offer_in_order(self, turn, false);
     for (uint32_t i = 0; i < self->chosen_count; i++) {
         const uint32_t member = self->chosen[i];
         quotas->of_member[member]--;
@@ -167,13 +204,53 @@ static void deal_key(dealer *self, uint32_t turn) {
     }
 }
 
+static void count_held(dealer *self) {
+    mb_planner *planner = self->planner;
+    const uint32_t *starts = planner->holder_starts;
+    self->held = mb_planner_array(planner, planner->members, sizeof *self->held);
+    self->upcoming = mb_planner_array(planner, planner->members, sizeof *self->upcoming);
+    self->after = mb_planner_array(planner, starts[planner->keys], sizeof *self->after);
+    for (uint32_t turn = planner->keys;
+         turn-- > 0 &&
+         mb_planner_works(planner, 2 + 3 * (uint64_t)mb_count_holders(planner, turn));) {
+        for (uint32_t i = starts[turn]; i < starts[turn + 1]; i++) {
+            const uint32_t member = planner->holders[i];
+            self->held[member]++;
+            self->after[i] = self->upcoming[member];
+            self->upcoming[member] = turn;
+        }
+    }
+}
+
+/* Once the heavy zones have their copies of a key, a search for the rest should not have to pass
+ * their members. So the light zones get circles of their own. */
+static void draw_circles(dealer *self) {
+    mb_planner *planner = self->planner;
+    const mb_quotas *quotas = &self->quotas;
+    const uint32_t most = MB_MIN(planner->work->replicas, quotas->zones - 1);
+    uint64_t *bulks = mb_planner_array(planner, quotas->zones, sizeof *bulks);
+    bool *is_outside = mb_planner_array(planner, quotas->zones, sizeof *is_outside);
+    self->circles = mb_planner_array(planner, (size_t)most + 1, sizeof *self->circles);
+    uint64_t bulk = 0;
+    for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
+        bulks[quotas->zone_of[member]] += mb_bulk_of(planner, member);
+        bulk += mb_bulk_of(planner, member);
+    }
+    self->heaviest_zones = mb_planner_sort(planner, quotas->zones, mb_greatest_first, bulks);
+    for (uint32_t skipped = 1; skipped <= most && mb_planner_works(planner, 5); skipped++) {
+        is_outside[self->heaviest_zones[skipped - 1]] = true;
+        bulk -= bulks[self->heaviest_zones[skipped - 1]];
+        self->circles[skipped] = self->circles[skipped - 1];
+        if (mb_is_worth_a_circle(planner, bulk)) {
+            self->circles[skipped] = mb_draw_circle(planner, quotas->zone_of, is_outside);
+            self->most_skipped = skipped;
+        }
+    }
+}
+
 void mb_plan_replicas(mb_planner *planner) {
     dealer self = {.planner = planner};
-    self.held = mb_planner_array(planner, planner->members, sizeof *self.held);
-    for (uint32_t i = 0; i < planner->holder_starts[planner->keys] && mb_planner_works(planner, 2);
-         i++) {
-        self.held[planner->holders[i]]++;
-    }
+    count_held(&self);
     self.quotas = mb_find_quotas(planner, self.held);
     self.members = start_watching(planner, self.quotas.of_member, planner->members);
     self.zones = start_watching(planner, self.quotas.of_zone, self.quotas.zones);
@@ -183,6 +260,7 @@ void mb_plan_replicas(mb_planner *planner) {
     if (!self.members.at_start || !self.zones.at_start) {
         return;
     }
+    draw_circles(&self);
     uint64_t may_stay = 0;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 2); member++) {
         may_stay += MB_MIN(self.quotas.of_member[member], self.held[member]);

@@ -2,6 +2,7 @@
 #include "core/util/sort_with_ties.h"
 #include "core/work/allocate.h"
 #include "core/work/distribute.h"
+#include "core/work/leaders.h"
 #include "core/work/ledger.h"
 #include "support/tests.h"
 
@@ -47,30 +48,59 @@ static void equal_keys_are_sorted_by_their_ties(void) {
     }
 }
 
-typedef enum { ALLOCATE, BY_COUNT, BY_SIZE, WITH_REPLICAS, JOBS } job;
+typedef enum {
+    ALLOCATE,
+    BY_COUNT,
+    BY_SIZE,
+    WITH_REPLICAS,
+    SIZED_COPIES,
+    BY_LABEL,
+    ONE_TAG,
+    LEADERS,
+    JOBS
+} job;
 
 typedef struct {
     uint32_t rows[KEYS], owners[REPLICAS * KEYS];
 } result;
+
+/* Member m has the keys from m on, wrapping round, and led all that it could. */
+static mb_status choose_leaders(const mb_bytes *keys, mb_pace *pace, result *out) {
+    enum { COPIES = KEYS * REPLICAS };
+    mb_bytes pairs[2 * COPIES];
+    uint32_t owners[2 * COPIES];
+    for (unsigned i = 0; i < 2 * COPIES; i++) {
+        owners[i] = i % COPIES / REPLICAS;
+        pairs[i] = keys[(owners[i] + i % REPLICAS) % KEYS];
+    }
+    const mb_copies plan = {KEYS, 2 * COPIES, COPIES, pairs, owners};
+    return mb_choose_leaders(&plan, &(mb_leadership){.chosen = out->owners}, pace);
+}
 
 /* The earlier plan gave every key to one of three members, so there is much to move. */
 static mb_status run_job(const mb_ring *ring, job kind, mb_pace *pace, result *out) {
     mb_bytes keys[KEYS];
     double sizes[KEYS];
     uint32_t holders[KEYS];
+    uint32_t labels[KEYS];
+    mb_bytes tagged[KEYS];
     for (unsigned i = 0; i < KEYS; i++) {
         keys[i] = numbered_member(i).name;
         sizes[i] = i % 10 ? 50 + i * i % 47 : 0;
         holders[i] = i % 3;
+        labels[i] = i * i % 11;
+        tagged[i] = MB_TEXT("{tag}");
     }
-    const mb_work work = {.count = KEYS,
-                          .keys = keys,
-                          .spelt = keys,
-                          .sizes = kind == BY_SIZE ? sizes : NULL,
-                          .replicas = kind == WITH_REPLICAS ? REPLICAS : 1,
-                          .previous_count = KEYS - 10,
-                          .previous_keys = keys,
-                          .previous_owners = holders};
+    const mb_work work = {
+        .count = KEYS,
+        .keys = keys,
+        .spelt = kind == ONE_TAG ? tagged : keys,
+        .labels = kind == BY_LABEL ? labels : NULL,
+        .sizes = kind == BY_SIZE || kind == SIZED_COPIES ? sizes : NULL,
+        .replicas = kind == WITH_REPLICAS || kind == SIZED_COPIES || kind == ONE_TAG ? REPLICAS : 1,
+        .previous_count = KEYS - 10,
+        .previous_keys = keys,
+        .previous_owners = holders};
     *out = (result){0};
     mb_plan plan = {.rows = out->rows, .owners = out->owners};
     mb_walk walk;
@@ -78,6 +108,8 @@ static mb_status run_job(const mb_ring *ring, job kind, mb_pace *pace, result *o
     if (status == MB_OK && kind == ALLOCATE) {
         keys[1] = keys[0];
         status = mb_allocate_keys(&walk, 1, keys, KEYS, out->rows, out->owners, pace);
+    } else if (status == MB_OK && kind == LEADERS) {
+        status = choose_leaders(keys, pace, out);
     } else if (status == MB_OK) {
         mb_walk_exclude(&walk, numbered_member(1).name);
         status = mb_distribute(&walk, &work, &plan, pace);
@@ -87,11 +119,12 @@ static mb_status run_job(const mb_ring *ring, job kind, mb_pace *pace, result *o
 }
 
 static mb_ring *zoned_ring(const char *family, unsigned count) {
-    const mb_options options = options_of((mb_settings){.family = family});
+    const mb_options options = options_of((mb_settings){
+        .family = family, .hash_tag = strcmp(family, "Ring") ? (mb_bytes){0} : MB_TEXT("{}")});
     mb_spec members[2 * MEMBERS];
     for (unsigned i = 0; i < count; i++) {
         members[i] = numbered_member(i);
-        members[i].zone = i % 4 ? MB_TEXT("large") : MB_TEXT("small");
+        members[i].zone = i % 16 ? MB_TEXT("large") : MB_TEXT("small");
     }
     return ring_of(&options, members, count);
 }

@@ -1,0 +1,36 @@
+/* The state of a plan for keys that have both sizes and replicas. by_size_with_replicas.c makes the
+ * plan, and copy_trades.c levels it. */
+#ifndef MB_SIZED_COPIES_H
+#define MB_SIZED_COPIES_H
+
+#include "core/work/quotas.h"
+
+typedef struct {
+    uint64_t load;
+    uint32_t copies;     /* whose size is not 0 */
+    uint64_t aim;        /* its share, as far as zones allow and once huge keys are set aside */
+    uint64_t limit;      /* the most that it may end with, if it has several copies */
+    uint64_t lone_limit; /* the same if it has only one */
+} mb_carrier;
+
+/* A key is known as an item, by its place in order of falling size. */
+typedef struct {
+    mb_planner *planner;
+    uint32_t replicas;
+    mb_sizes keys;
+    mb_quotas quotas;
+    uint32_t optional;    /* how many of a key's copies are not owed to any one zone */
+    uint32_t *owners;     /* by copy. Each item has `replicas` in a row */
+    mb_carrier *carriers; /* by member */
+    bool keeps_holders;   /* whether a key must stay with one of the members that had it */
+} mb_sized_copies;
+
+MB_INLINE bool mb_is_overloaded(const mb_carrier *carrier) {
+    return carrier->load > (carrier->copies > 1 ? carrier->limit : carrier->lone_limit);
+}
+
+/* Every copy has an owner. Nothing moves unless a member is overloaded or far below its aim, and
+ * no member becomes overloaded. */
+void mb_trade_copies(mb_sized_copies *plan);
+
+#endif
