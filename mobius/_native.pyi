@@ -134,7 +134,7 @@ def tally_loads(
     before: Placement,
     after: Placement | None,
     replicas: int,
-    batches: Iterable[tuple[Reader, object]] | None,
+    source: Iterable[tuple[Reader, object]] | memoryview[float] | None,
     most_hot_keys: int,
     keeps_moves: bool,
     distinct: bool,
@@ -149,3 +149,13 @@ def tally_heirs(
 def failure_outcome(
     heirs: bytes, lost: float, shares: object, fair: object, /
 ) -> tuple[int, float, int, float, int, float]: ...
+def read_log(
+    first: Placement,
+    second: Placement,
+    batches: Iterable[tuple[Reader, object]],
+    write: Callable[[bytes], object],
+    /,
+) -> tuple[Any, int, tuple[int, int, float]]: ...
+def count_held(table: bytes, members: int, /) -> bytes: ...
+def level_by_count(table: bytes, quotas: bytes, order: bytes, /) -> bytes: ...
+def level_by_load(table: bytes, fair: bytes, loads: object, /) -> bytes: ...

@@ -10,8 +10,8 @@ from mobius._rings.base import SlottedScheme, TaggedScheme
 from mobius._rings.layouts import SlotMapLayout
 from mobius._rings.member import Member, Members, Spec
 from mobius._rings.missing_methods import NO_FALLBACKS, HidesMissing, explain_missing
-from mobius._rings.rebalancing import rebalance
-from mobius._rings.slot_table import MOST_SLOTS, packed_table_of, read_owners, read_ranges
+from mobius._rings.rebalancing import most_parts, rebalance
+from mobius._rings.slot_table import MOST_SLOTS, read_owners, read_ranges, table_of
 from mobius._util.numbers import whole_number
 from mobius._util.text import counted
 
@@ -83,7 +83,7 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
             raise ValueError(
                 "the two maps differ in layout, seed or hash_tag, so their slots hold other keys"
             )
-        return self._set_members(*packed_table_of(owners.copy()))
+        return self._set_members(*table_of(owners.copy()))
 
     def split(self, parts: int) -> Self:
         """Return a map with this table repeated: `parts` times the slots, and no key moves.
@@ -96,22 +96,24 @@ class SlotMap(SlottedScheme, TaggedScheme, HidesMissing):
             raise ValueError(
                 f"layout {rules.name!r} always has {rules.fixed_slots:,} slots, and cannot be split"
             )
-        most = min(MOST_SLOTS, 1 << rules.hash_bits) if rules.hash_bits else MOST_SLOTS
-        if slots > most:
-            limit = "a SlotMap holds" if most == MOST_SLOTS else f"the hash of {rules.name!r} fills"
-            most_parts = most // before.slots
-            advice = (
-                f"parts can be at most {most_parts:,}" if most_parts > 1 else "leave it unsplit"
+        most = most_parts(before)
+        if slots > most * before.slots:
+            limit = (
+                f"a SlotMap holds only {MOST_SLOTS:,}"
+                if slots > MOST_SLOTS
+                else f"the hash of {rules.name!r} fills only {1 << rules.hash_bits:,}"
             )
-            raise ValueError(f"that makes {slots:,} slots, and {limit} only {most:,}: {advice}")
-        records, table = packed_table_of(before)
+            advice = f"parts can be at most {most:,}" if most > 1 else "leave it unsplit"
+            raise ValueError(f"that makes {slots:,} slots, and {limit}: {advice}")
+        records, table = table_of(before)
         return self._with_table(records, table * (slots // before.slots))
 
     def rebalanced(self, members: Members, keys: Any = None, *, sizes: Any = None) -> Self:
         """Return a map in which each of `members` has its share, by moving the fewest slots.
 
         members: all the members afterwards. A bare name that is there keeps its weight and zone.
-        keys, sizes: your traffic, as `analysis.balance` takes it, to level in place of the slots.
+        keys, sizes: your traffic, as `analysis.balance` takes it, or with no keys a load for each
+            slot. After any change of members, a few slots move to bring its peak within 2%.
         """
         return self._with_table(*rebalance(self.copy(), members, keys, sizes))
 

@@ -6,7 +6,7 @@ That is the members, and for each slot its owner's place among them as a 32-bit 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from itertools import islice
 from typing import Any
 
@@ -161,18 +161,8 @@ def read_ranges(ranges: Mapping[Any, Iterable[tuple[int, int]]], layout: str) ->
     return places.members(), renumber_table(table, numbers.tobytes())
 
 
-def table_of(snapshot: Placement) -> tuple[tuple[Record, ...], array[int]]:
-    """Return the members in the order listed, and each slot's place among them."""
-    records, table = packed_table_of(snapshot)
-    return records, array("I", table)
-
-
-def packed_table_of(snapshot: Placement) -> tuple[tuple[Record, ...], bytes]:
+def table_of(snapshot: Placement) -> tuple[tuple[Record, ...], bytes]:
     records = tuple(record for record, _ in snapshot._records())
     places = {record[0]: place for place, record in enumerate(records)}
     by_rank = array("I", [places[name] for name in snapshot._names()])
     return records, renumber_table(slot_ranks(snapshot), by_rank.tobytes())
-
-
-def renumbered(table: array[int], numbers: Sequence[int]) -> array[int]:
-    return array("I", renumber_table(table.tobytes(), array("I", numbers).tobytes()))

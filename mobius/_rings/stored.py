@@ -13,7 +13,7 @@ from typing import Any
 from mobius._native import Placement, count_slots, slot_ranks, table_from_runs, table_to_runs
 from mobius._rings.layouts import Layout, Options, layout_named
 from mobius._rings.member import Record, make_record, member_from_record
-from mobius._rings.slot_table import packed_table_of
+from mobius._rings.slot_table import table_of
 
 Identity = tuple[Options, list[tuple[str, bytes, float, str | None]], bytes | None]
 
@@ -140,7 +140,7 @@ def document(scheme: Placement) -> dict[str, Any]:
         "members": [_member_entry(record) for record in records],
     }
     if rules.has_given_table:
-        runs = stored["table"] = table_to_runs(packed_table_of(snapshot)[1])
+        runs = stored["table"] = table_to_runs(table_of(snapshot)[1])
         stored["format"] = _format_of(rules, _has_empty_member(runs, len(records)))
     return {**stored, "fingerprint": fingerprint(snapshot)}
 
@@ -153,13 +153,27 @@ def _damaged(cause: object) -> ValueError:
     return ValueError(f"the stored ring is damaged: {cause}")
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
             raise ValueError(f"field {name!r} is given twice")
         fields[name] = value
     return fields
+
+
+def load_object(text: str | bytes) -> dict[str, Any]:
+    """Parse a stored ring or plan. Raise ValueError unless it is one JSON object."""
+    try:
+        unmarked = text.removeprefix("\ufeff") if isinstance(text, str) else text
+        stored = json.loads(unmarked, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ValueError("its JSON is nested too deeply") from None
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
+    if not isinstance(stored, dict):
+        raise ValueError("it is not a JSON object")
+    return stored
 
 
 def parse_json(text: str | bytes) -> dict[str, Any]:
@@ -169,20 +183,14 @@ def parse_json(text: str | bytes) -> dict[str, Any]:
             "pass path.read_bytes(), file.read() or json.dumps(document)"
         )
     try:
-        unmarked = text.removeprefix("\ufeff") if isinstance(text, str) else text
-        stored = json.loads(unmarked, object_pairs_hook=without_repeats)
-    except RecursionError:
-        raise _damaged("its JSON is nested too deeply") from None
+        return load_object(text)
     except ValueError as error:
         is_path = isinstance(text, str) and text.endswith(".json")
         hint = ". Pass the file's text, not its path" if is_path else ""
-        raise _damaged(f"it is not valid JSON: {error}{hint}") from None
-    if not isinstance(stored, dict):
-        raise _damaged("it is not a JSON object")
-    return stored
+        raise _damaged(f"{error}{hint}") from None
 
 
-def _check_fields(
+def check_fields(
     entry: object,
     where: str,
     required: Mapping[str, tuple[type, ...]],
@@ -204,7 +212,7 @@ def _check_fields(
 
 
 def _read_member(number: int, entry: Any) -> Record:
-    _check_fields(entry, f"member {number}", _MEMBER, _MEMBER_EXTRAS)
+    check_fields(entry, f"member {number}", _MEMBER, _MEMBER_EXTRAS)
     if "key" in entry and "key_hex" in entry:
         raise ValueError(f"member {number} has both 'key' and 'key_hex'")
     try:
@@ -224,11 +232,11 @@ def _read_table(runs: list[Any], members: int, slots: int, version: int) -> byte
 
 
 def _build(stored: dict[str, Any]) -> Placement:
-    _check_fields(stored, "the document", _DOCUMENT, {"fingerprint": (str,), "table": (list,)})
+    check_fields(stored, "the document", _DOCUMENT, {"fingerprint": (str,), "table": (list,)})
     version = stored["format"]
     if version not in _OPTIONS_BY_FORMAT:
         raise ValueError(f"there is no format version {version}")
-    _check_fields(stored["options"], "'options'", _OPTIONS_BY_FORMAT[version], {})
+    check_fields(stored["options"], "'options'", _OPTIONS_BY_FORMAT[version], {})
     seed = stored["options"]["seed"]
     if not (seed.isascii() and seed.isdigit()):
         raise ValueError("'seed' must be decimal digits")

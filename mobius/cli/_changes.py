@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from mobius import Jump, SlotMap
 from mobius._native import slot_owners
 from mobius._rings.base import OrderedScheme, Scheme
-from mobius.cli._doubts import check_sole_name
 from mobius.cli._files import write_file
 from mobius.cli._rings import (
     check_members,
+    check_sole_name,
     has_given_table,
     in_command_terms,
     make_ring_without_zones,

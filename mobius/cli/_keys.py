@@ -127,8 +127,7 @@ def read_rows(options: Namespace) -> Iterator[tuple[list[str], Any, Any]]:
     for columns, sizes, _, labels in _read_files(options, streaming=True):
         keys, *others = map(_as_text, columns)
         if others:
-            rows = zip(keys, *others, strict=True)
-            keys = [None if None in parts else options.join_with.join(parts) for parts in rows]
+            keys = list(joined(keys, *others, separator=options.join_with))
         kept = [key is not None for key in keys]
         yield (
             list(compress(keys, kept)),

@@ -10,7 +10,8 @@ from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import mobius
-from mobius._rings.stored import _check_fields, without_repeats
+from mobius._rings.stored import check_fields as check_json_fields
+from mobius._rings.stored import load_object
 from mobius.cli._files import write_file
 from mobius.cli._input import check_stored_size, stored_bytes
 from mobius.cli._keys import has_sizes, read_texts
@@ -52,7 +53,7 @@ def _checked_plan(stored: dict[str, Any]) -> Plan:
         if not holds:
             raise ValueError(what)
 
-    _check_fields(stored, "the document", _FIELDS, {"sizes": (dict, type(None))})
+    check_json_fields(stored, "the document", _FIELDS, {"sizes": (dict, type(None))})
     plan = Plan(stored["members"], stored["replicas"], stored.get("sizes"))
     require(stored["format"] == FORMAT, f"'format' must be {FORMAT}")
     require(plan.replicas > 0, "'replicas' must be a whole number from 1")
@@ -69,10 +70,10 @@ def _checked_plan(stored: dict[str, Any]) -> Plan:
 
 def _parse_plan(data: bytes) -> Plan:
     try:
-        stored = json.loads(data, object_pairs_hook=without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not JSON ({error}): write a plan with distribute -o") from None
-    if not isinstance(stored, dict) or stored.get("kind") != _KIND:
+        stored = load_object(data)
+    except ValueError as error:
+        raise ValueError(f"{error}: write a plan with distribute -o") from None
+    if stored.get("kind") != _KIND:
         raise ValueError("it is not a plan: write one with distribute -o")
     if type(version := stored.get("format")) is int and version > FORMAT:
         raise ValueError(

@@ -6,7 +6,7 @@ import re
 from argparse import Namespace
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeGuard
 
@@ -15,8 +15,8 @@ from mobius._rings.base import OrderedScheme, Scheme
 from mobius._rings.classes import CLASSES, any_from_json
 from mobius._rings.layouts import Layout, all_layouts
 from mobius._rings.slot_table import MOST_SLOTS
-from mobius.cli._doubts import check_sole_name, check_words_after_lists
 from mobius.cli._input import stored_bytes
+from mobius.cli._terminal import UsageError
 from mobius.cli._values import Listed
 
 SCHEMES = {
@@ -80,6 +80,43 @@ def with_order(ring: Scheme, what: str) -> OrderedScheme:
             "only --scheme ring, slot-ring and rendezvous have one, and they place keys differently"
         )
     return ring
+
+
+def check_sole_name(flag: str, listed: Listed, members: Collection[str] = ()) -> None:
+    """In `--members "a b c"` there would be one member, unless others have such names too."""
+    if len(listed) == 1 and listed[0][1] is None:
+        name = listed[0][0]
+        if len(name.split()) > 1 and all(len(member.split()) == 1 for member in members):
+            raise UsageError(
+                f"{flag} {name!r} would be one member: separate names with commas. If it is one "
+                f"name, write {name + '=1'!r}"
+            )
+
+
+def check_words_after_lists(arguments: list[str], members: Collection[str]) -> None:
+    """In `--members a b c key`, the words after `a` would be keys."""
+    lists = ("--members", "--exclude", "--zone")
+    words = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    words = [
+        part
+        for word in words
+        for part in (word.split("=", 1) if word.partition("=")[0] in lists else [word])
+    ]
+    for flag, value, word, then in zip(
+        words, words[1:], words[2:], [*words[3:], "-"], strict=False
+    ):
+        if flag not in lists or word.startswith("-"):
+            continue
+        if (
+            value.endswith(",")
+            or word.startswith(",")
+            or (flag == "--members" and len(members) == 1 and not then.startswith("-"))
+            or (flag != "--members" and word in members)
+        ):
+            raise UsageError(
+                f"{word!r} after {flag} {value} would be a key: separate names with commas and no "
+                "spaces, or put -- before the keys"
+            )
 
 
 def numbered(numbers: range) -> Listed:

@@ -82,7 +82,7 @@ def test_format_1_is_read_and_written(encoding, run):
         ('"format": 1', '"format": "1"', "'format' of the document must be an integer"),
         ('"format": 1', '"format": 0', "'format' must be 1"),
         ('"plan"', '"ring"', "not a plan"),
-        ("}}", "}", "not JSON"),
+        ("}}", "}", "not valid JSON"),
         ('"replicas": 1', '"replicas": 0', "'replicas' must be"),
         ('"replicas"', '"copies": 1, "replicas"', "unknown field 'copies'"),
         ('"b"', '"a"', "given twice"),

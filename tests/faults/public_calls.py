@@ -198,7 +198,7 @@ REFUSED = {
     ),
     "bad count": (ValueError, lambda s: Ring(s.names).ordered(KEYS[1], -1)),
     "unknown keyword": (TypeError, lambda s: s.ring.get(KEYS[0], **{s.new: 1})),
-    "bad weight": (ValueError, lambda s: Ring(s.names).add(s.new, KEYS[0], 1e18)),
+    "bad weight": (ValueError, lambda s: Ring(s.names[:1]).add(s.new, KEYS[0], 1e18)),
     "name twice": (ValueError, lambda s: Ring(s.names).set_members([s.new, s.last, s.new])),
     "surrogate name": (UnicodeEncodeError, lambda s: s.build([s.new, "\ud800"])),
     "unknown member": (KeyError, lambda s: s.ring.replace(s.new, new_name())),

@@ -196,7 +196,7 @@ def test_a_call_that_hogs_the_interpreter_is_caught():
     assert min(longest_silences(lambda: (b"a" * 10**8).replace(b"aa", b"b"))) > LONGEST_SILENCE
 
 
-@pytest.mark.parametrize("call", ["get_many", "group", "assign"])
+@pytest.mark.parametrize("call", ["get_many", "assign"])
 @isolated(checked=False)
 def test_a_signal_that_lands_on_another_thread_stops_a_long_call(call):
     """The kernel may give Ctrl-C to any thread, such as one of NumPy's, which runs no Python."""

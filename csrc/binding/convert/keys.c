@@ -243,7 +243,7 @@ MB_FLATTEN bool read_key(ModuleState *state, const mb_layout *layout, PyObject *
     if (Py_TYPE(object) == atomic_load_explicit(&last_integer_type, memory_order_relaxed)) {
         return read_index(layout, object, scratch, key);
     }
-    if (takes_own_str(str_rule_for(layout), object)) {
+    if (takes_own_str(str_rule_of(layout), object)) {
         return read_temporary(layout, PyObject_Str(object), scratch, key);
     }
     if (PyUnicode_Check(object)) {

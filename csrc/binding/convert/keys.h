@@ -4,7 +4,6 @@
 #define MOBIUS_KEYS_H
 
 #include "binding/runtime/access.h"
-#include "binding/runtime/private_api.h"
 
 /* Reads an exact str of ASCII, the usual key, which every layout hashes where it lies. */
 MB_INLINE bool read_ascii_key(PyObject *object, mb_bytes *key) {
@@ -57,7 +56,7 @@ extern const mb_layout unspelt;
  * take a subclass of str by its value. */
 typedef enum { STR_FOR_NONE, STR_FOR_SOME, STR_FOR_ALL, STR_UNLESS_TEXT } StrRule;
 
-static inline StrRule str_rule_for(const mb_layout *layout) {
+static inline StrRule str_rule_of(const mb_layout *layout) {
     return layout->spelling == MB_AS_GIVEN          ? STR_FOR_NONE
            : layout->spelling == MB_AS_STR_OR_VALUE ? STR_UNLESS_TEXT
                                                     : STR_FOR_ALL;

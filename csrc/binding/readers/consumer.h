@@ -20,10 +20,6 @@ typedef struct {
     const mb_ring *ring;
 } KeyConsumer;
 
-static inline StrRule str_rule_of(const mb_layout *layout) {
-    return layout->spelling == MB_AS_GIVEN ? STR_FOR_NONE : STR_FOR_ALL;
-}
-
 /* Hands over a block whose first key is in `row`, and lets other threads run after all but the
  * first. False with an exception. */
 bool deliver_block(const KeyConsumer *consumer, const mb_key_block *block, size_t row);

@@ -60,10 +60,6 @@ MB_INLINE PyObject *first_slot(PyObject *object, const char *name) {
     return named_so ? PyMember_GetOne((const char *)object, member) : NULL;
 }
 
-/* Empties a list whose references the caller has moved elsewhere. The public way would add a
- * reference to each item and drop it again, and each of those is a likely cache miss. */
-MB_INLINE void forget_items(PyObject *list) { Py_SET_SIZE(list, 0); }
-
 /* The table of an exact set or frozenset, whose entries are each an item and its hash. Nothing here
  * depends on where an item lies. To see even one item through an iterator would add half to
  * `get(exclude=)`, and to see that 1,000 are unchanged would make `acquire` ten times slower. */
