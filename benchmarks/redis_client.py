@@ -7,7 +7,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -150,6 +150,7 @@ def seconds_for_each_key(move: Callable[[], object], newcomer: str) -> float:
         return seconds / server.dbsize()
 
 
+@cache
 def time_rebalance() -> float:
     with Loopback(Random(1)) as loopback:
         names = start_cluster(loopback, spares=1)
@@ -182,14 +183,20 @@ def move_with_asyncio(new: SlotRing, old: SlotRing) -> None:
     asyncio.run(move())
 
 
-def moving() -> Iterator[Row]:
+def time_move(prefix: str, move: Callable[[SlotRing, SlotRing], None]) -> Row:
     """A ninth member joins. The time includes the checks, and the wait for stale clients."""
-    theirs = time_rebalance()
-    for prefix, move in ("", move_blocking), ("asyncio: ", move_with_asyncio):
-        with growing(KEYS_TO_HOLD) as (new, old, newcomer):
-            ours = seconds_for_each_key(partial(move, new, old), newcomer)
-        call = f"{prefix}`move_keys` among a million keys, for each that moves"
-        yield Row(call, MEMBERS, ours, "`redis-cli --cluster rebalance`", theirs)
+    with growing(KEYS_TO_HOLD) as (new, old, newcomer):
+        ours = seconds_for_each_key(partial(move, new, old), newcomer)
+    call = f"{prefix}`move_keys` among a million keys, for each that moves"
+    return Row(call, MEMBERS, ours, "`redis-cli --cluster rebalance`", time_rebalance())
+
+
+def moving() -> Iterator[Row]:
+    yield time_move("", move_blocking)
+
+
+def moving_with_asyncio() -> Iterator[Row]:
+    yield time_move("asyncio: ", move_with_asyncio)
 
 
 def memory_for_moving() -> Iterator[Row]:
@@ -204,4 +211,4 @@ def memory_for_moving() -> Iterator[Row]:
     yield Row(call, MEMBERS, peaks[0], "ours among a tenth as many", peaks[1], 0.8, "MB")
 
 
-SECTIONS = {"ShardedRedis": [commands, moving, memory_for_moving]}
+SECTIONS = {"ShardedRedis": [commands, moving, moving_with_asyncio, memory_for_moving]}

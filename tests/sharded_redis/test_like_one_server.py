@@ -69,8 +69,8 @@ def draw_call(random, tag):
             ("pexpiretime", key(kind)),
             ("persist", key(kind)),
             ("type", key(kind)),
-            ("dump", key("string")),
-            ("rename", key(kind), key(kind)),
+            ("dump", f"{{{tag}}}éstring0"),
+            ("rename", f"{{{tag}}}é{kind}0", f"{{{tag}}}é{kind}1"),
             ("delete", key(kind), key(kind)),
         ]
     )

@@ -1,5 +1,6 @@
 """Learns from the servers which arguments of a command are keys."""
 
+import enum
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,12 +10,17 @@ from mobius.integrations.redis._errors import ShardingError
 from mobius.integrations.redis._steps import Command, Steps, ask, raw
 
 
+class Effect(enum.Enum):
+    READS = enum.auto()
+    WRITES = enum.auto()
+    BLOCKS = enum.auto()
+
+
 class Usage(NamedTuple):
-    """What one command does."""
+    """What one command does, and to which keys."""
 
     keys: Sequence[Any]
-    only_reads: bool
-    blocks: bool
+    effect: Effect
 
 
 class _Entry(NamedTuple):
@@ -87,10 +93,12 @@ class CommandTable:
     def __init__(self, members: Sequence[str]) -> None:
         self._members = members
         self._entries: dict[str, _Entry] = {}
-        self.with_one_key: dict[Any, tuple[bool, bool]] = {}
-        """By name as the caller spells it: whether it only reads, and whether it blocks."""
+        self.with_one_key: dict[Any, Effect] = {}
+        """The commands whose first argument is their only key, as the caller spells them."""
 
     def usage(self, args: Sequence[Any], likely_owner: Iterable[str]) -> Steps[Usage]:
+        if len(args) > 1 and args[0] in self.with_one_key:
+            return Usage(args[1:2], self.with_one_key[args[0]])
         words = [*word(args[0]).split(), *args[1:]]
         name = words[0]
         entry = self._entries.get(name)
@@ -110,12 +118,14 @@ class CommandTable:
             keys = [key for spec in entry.key_specs for key in _keys_by_spec(spec, words)]
         else:
             keys = yield from self._ask_any(likely_owner, raw("COMMAND", "GETKEYS", *words))
-        only_reads, blocks = b"readonly" in entry.flags, b"blocking" in entry.flags
-        if name in ("XREAD", "XREADGROUP"):
-            blocks = "BLOCK" in map(word, words[: -2 * len(keys)])
+        effect = Effect.READS if b"readonly" in entry.flags else Effect.WRITES
+        if b"blocking" in entry.flags and (
+            not name.startswith("XREAD") or "BLOCK" in map(word, words[: -2 * len(keys)])
+        ):
+            effect = Effect.BLOCKS
         if entry.has_one_key and len(words) == len(args):
-            self.with_one_key[args[0]] = only_reads, blocks
-        return Usage(keys, only_reads, blocks)
+            self.with_one_key[args[0]] = effect
+        return Usage(keys, effect)
 
     def _ask_any(self, preferred: Iterable[str], command: Command) -> Steps[Any]:
         """Any member can answer, so one that is down must not fail the keys of the others."""

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from redis.client import EMPTY_RESPONSE, NEVER_DECODE
 from redis.exceptions import NoScriptError, RedisError, ResponseError, WatchError
 
-from mobius.integrations.redis._commands import CommandTable, Usage, word
+from mobius.integrations.redis._commands import CommandTable, Effect, Usage, word
 from mobius.integrations.redis._errors import ShardingError
 from mobius.integrations.redis._marker import GET_MARKER, MARKER, OUR_PREFIX, Markers, Stage
 from mobius.integrations.redis._placement import Placement, Route, Text, text_of
@@ -46,8 +46,8 @@ _EVAL_FOR = {"EVALSHA": "EVAL", "EVALSHA_RO": "EVAL_RO"}
 # By SHA-1. Clients share them, since a script outlives the client that a change replaces.
 _SCRIPTS: dict[str, bytes] = {}
 
-Piece = tuple[Route, Command, Usage]
-"""A command, or the part of one, whose keys have one route."""
+Piece = tuple[Route, Command, Sequence[Any], Effect]
+"""A command, or the part of one, with its keys, which have one route."""
 Merge = Callable[[list[Any]], Any]
 
 
@@ -88,9 +88,10 @@ class Router:
         pieces, merge = yield from self._pieces(command)
         if merge:
             return checked(merge((yield from self._run(pieces))))
-        ((route, _, usage),) = pieces
-        if (yield from self._prepare({route: usage.keys})):
-            return checked((yield from self._run([(route, self._by_text(command), usage)]))[0])
+        ((route, _, keys, effect),) = pieces
+        if (yield from self._prepare({route: keys})):
+            (reply,) = yield from self._run([(route, self._by_text(command), keys, effect)])
+            return checked(reply)
         try:
             return (yield Call(route[1], command))
         except NoScriptError:
@@ -100,19 +101,20 @@ class Router:
 
     def pipeline(self, commands: Sequence[Command]) -> Steps[list[Any]]:
         """Return each command's result or error."""
-        pieces: list[Piece] = []
+        simple = self._table.with_one_key
+        if all(len(args) > 1 and args[0] in simple for args, _ in commands):
+            routes = self.placement.routes(self._texts([args[1] for args, _ in commands]))
+            pieces: list[Piece] = [
+                (route, command, command[0][1:2], simple[command[0][0]])
+                for route, command in zip(routes, commands, strict=True)
+            ]
+            return (yield from self._run(pieces))
+        pieces = []
         spans: list[tuple[int, int, Merge | None]] = []
-        old, new = self.placement.old, self.placement.new
         for command in commands:
-            args, start, merge = command[0], len(pieces), None
-            if len(args) > 1 and (traits := self._table.with_one_key.get(args[0])):
-                text = self._text(args[1])
-                route = old.owner(text), new.owner(text)
-                pieces.append((route, command, Usage(args[1:2], *traits)))
-            else:
-                more, merge = yield from self._pieces(self._by_text(command))
-                pieces += more
-            spans.append((start, len(pieces), merge))
+            more, merge = yield from self._pieces(self._by_text(command))
+            spans.append((len(pieces), len(pieces) + len(more), merge))
+            pieces += more
         replies = yield from self._run(pieces)
         return [merge(replies[at:end]) if merge else replies[at] for at, end, merge in spans]
 
@@ -197,9 +199,9 @@ class Router:
         name = word(args[0])
         step = _SPLIT.get(name)
         if step is None:
-            usage = yield from self._usage(args)
-            return [(self.placement.shared_route(self._texts(usage.keys)), command, usage)], None
-        only_reads = name in ("MGET", "EXISTS")
+            keys, effect = yield from self._usage(args)
+            return [(self.placement.shared_route(self._texts(keys)), command, keys, effect)], None
+        effect = Effect.READS if name in ("MGET", "EXISTS") else Effect.WRITES
         keys = args[1::step]
         groups = defaultdict(list)
         for index, route in enumerate(self.placement.routes(self._texts(keys))):
@@ -208,13 +210,13 @@ class Router:
             # If arguments are missing, any member gives the answer that redis-py expects.
             anywhere = self.placement.old.names[0]
             route = next(iter(groups), (anywhere, anywhere))
-            return [(route, command, Usage(keys, only_reads, False))], None
+            return [(route, command, keys, effect)], None
         pieces: list[Piece] = []
         for route, indexes in groups.items():
             its_keys = rest = [keys[index] for index in indexes]
             if step == 2:
                 rest = [part for index in indexes for part in args[2 * index + 1 : 2 * index + 3]]
-            pieces.append((route, ((args[0], *rest), options), Usage(its_keys, only_reads, False)))
+            pieces.append((route, ((args[0], *rest), options), its_keys, effect))
         return pieces, partial(_merge, name, list(groups.values()))
 
     def _prepare(self, keys: Mapping[Route, Sequence[Any]]) -> Steps[set[Route]]:
@@ -239,29 +241,40 @@ class Router:
     def _run(self, pieces: Sequence[Piece]) -> Steps[list[Any]]:
         """Return each piece's result or error. The pieces of one route run in order."""
         replies: dict[int, Any] = {}
-        while len(replies) < len(pieces):
-            pending = [(at, piece) for at, piece in enumerate(pieces) if at not in replies]
+        pending = dict(enumerate(pieces))
+        while True:
             keys: dict[Route, list[Any]] = defaultdict(list)
-            for _, (route, _, usage) in pending:
-                keys[route] += usage.keys
+            for route, _, its_keys, _ in pending.values():
+                keys[route] += its_keys
             early = yield from self._prepare(keys)
+            if not early:
+                break
             groups: dict[str, dict[int, Piece]] = defaultdict(dict)
-            for at, piece in pending:
-                if piece[0] in early or not early:
-                    groups[piece[0][0 if early else 1]][at] = piece
-            replies |= yield from (self._run_early if early else _run_plainly)(groups)
-        return [replies[at] for at in range(len(pieces))]
+            for at, piece in pending.items():
+                if piece[0] in early:
+                    groups[piece[0][0]][at] = piece
+            replies |= yield from self._run_early(groups)
+            pending = {at: piece for at, piece in pending.items() if at not in replies}
+
+        batches = defaultdict(list)
+        for (_, member), command, _, _ in pending.values():
+            batches[member].append(command)
+        answers = {member: iter(its) for member, its in (yield Round(batches)).items()}
+        return [
+            next(answers[piece[0][1]]) if at in pending else replies[at]
+            for at, piece in enumerate(pieces)
+        ]
 
     def _run_early(self, groups: Mapping[str, Mapping[int, Piece]]) -> Steps[dict[int, Any]]:
         """Run pieces on their old owners. Leave out those that were too late, or did not run."""
-        usages = [usage for group in groups.values() for _, _, usage in group.values()]
-        if blocking := next((usage for usage in usages if usage.blocks), None):
+        effects = {each: keys for its in groups.values() for _, _, keys, each in its.values()}
+        if Effect.BLOCKS in effects:
             raise ShardingError(
-                f"a command cannot block on {blocking.keys[0]!r}, which is about to move. Use the "
-                "form that does not block, or try again once move_keys() has started"
+                f"a command cannot block on {effects[Effect.BLOCKS][0]!r}, which is about to move. "
+                "Use the form that does not block, or try again once move_keys() has started"
             )
         results: dict[int, Any] = {}
-        if all(usage.only_reads for usage in usages):
+        if Effect.WRITES not in effects:
             # A read does no harm, so it needs no transaction, which a full server would refuse.
             asked_at = monotonic()
             replies = yield Round({m: [*_commands(its), GET_MARKER] for m, its in groups.items()})
@@ -331,16 +344,8 @@ class Router:
         return callback(reply, **options) if callback else reply
 
 
-def _run_plainly(groups: Mapping[str, Mapping[int, Piece]]) -> Steps[dict[int, Any]]:
-    replies = yield Round({member: _commands(group) for member, group in groups.items()})
-    results: dict[int, Any] = {}
-    for member, group in groups.items():
-        results.update(zip(group, replies[member], strict=True))
-    return results
-
-
 def _commands(group: Mapping[int, Piece]) -> list[Command]:
-    return [command for _, command, _ in group.values()]
+    return [command for _, command, _, _ in group.values()]
 
 
 def _in_multi(commands: Sequence[Command]) -> list[Command]:
