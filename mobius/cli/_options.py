@@ -194,6 +194,11 @@ def check_key_options(options: Namespace, *, reads_stdin: bool) -> None:
         raise UsageError("give the keys in one way: as arguments, --keys or --key-count")
     if options.sizes and (options.key_columns or options.columns):
         raise UsageError("--sizes is for lines of keys: for a table, use --size-column NAME")
+    if options.label_column is not None and not options.key_columns:
+        raise UsageError(
+            "--spread-by names a column of a table, so it needs --key-column too. For labels that "
+            "are part of the keys, use --spread-by-prefix"
+        )
     if not options.key_files and (any(sources) or not reads_stdin):
         given = {
             "--sizes": options.sizes,

@@ -102,6 +102,25 @@ def _distribute(command: ArgumentParser) -> None:
         help="give each key to N members (default: as in --previous, or else 1)",
     )
     option(
+        "--leaders",
+        action="store_true",
+        help="choose one of each key's members to lead it, and print that one first "
+        "(default: as in --previous)",
+    )
+    spread = command.add_mutually_exclusive_group().add_argument
+    spread(
+        "--spread-by",
+        dest="label_column",
+        metavar="NAME",
+        help="give each member its share of the keys that have one value in this column, "
+        "such as a topic",
+    )
+    spread(
+        "--spread-by-prefix",
+        metavar="TEXT",
+        help="the same, by what comes before the last TEXT in each key, such as the : in orders:7",
+    )
+    option(
         "--previous",
         metavar="FILE",
         help="start from this saved plan, move few keys, and print the moves. "
@@ -220,7 +239,8 @@ COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str, list[str]]] = {
         [
             "--members a,b,c --key-count 12 -o plan.json",
             "--members a,b --previous plan.json -o plan.json",
-            "--members a,b,c --keys requests.tsv --sizes",
+            "--members a,b,c --keys requests.tsv --sizes --replicas 2 --leaders",
+            "--members a,b --spread-by-prefix : big:0 big:1 small:0 small:1",
         ],
     ),
     "balance": (

@@ -36,6 +36,7 @@ def flag(option: str) -> str:
 
 # Names of the Python API that the library's advice may use, and the option for each.
 _OPTION_FOR = {
+    "spread_by": "--spread-by",
     **{name: flag(name) for name in ("weight_multiplier", "hash_tag", "grow_to")},
     "split": "--split N",
     "replace": "--replace OLD=NEW",

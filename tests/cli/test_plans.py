@@ -1,6 +1,7 @@
 """`distribute` and its plan files."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -78,8 +79,8 @@ def test_format_1_is_read_and_written(encoding, run):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "upgrade mobius-ring"),
-        ('"format": 1', '"format": "1"', "'format' of the document must be an integer"),
+        ('"format": 1', '"format": 3', "upgrade mobius-ring"),
+        ('"format": 1', '"format": "1"', "'format' must be 1 or 2"),
         ('"format": 1', '"format": 0', "'format' must be 1"),
         ('"plan"', '"ring"', "not a plan"),
         ("}}", "}", "not valid JSON"),
@@ -97,3 +98,66 @@ def test_a_damaged_plan_is_refused(old, new, message, run):
     error = run("distribute --members a,b --previous plan.json", status=1)
     assert error.startswith("mobius: error: plan.json: ")
     assert message in error
+
+
+TOPICS = [f"{topic}:{number}" for topic in ("big", "eu:small", "tiny") for number in range(6)]
+
+
+def counts_by_topic():
+    return {
+        count
+        for keys in plan()["members"].values()
+        for count in Counter(key.rpartition(":")[0] for key in keys).values()
+    }
+
+
+def test_topics_are_spread_by_a_column_or_a_prefix_and_stay_so(run):
+    table = "topic,partition\n" + "\n".join(",".join(key.rsplit(":", 1)) for key in TOPICS)
+    Path("topics.csv").write_text(table)
+    columns = "--keys topics.csv --key-column topic --key-column partition --spread-by topic"
+    by_column = run(f"distribute --members a,b,c {columns} -o plan.json")
+    assert run(f"distribute --members a,b,c --spread-by-prefix : {' '.join(TOPICS)}") == by_column
+    assert (plan()["format"], counts_by_topic()) == (2, {2})
+    moves = rows(run("distribute --members a,b --previous plan.json -o plan.json"))
+    assert ([source for _, source, _ in moves], counts_by_topic()) == (["c"] * 6, {3})
+
+
+def test_leaders_come_first_and_change_only_with_their_member(run):
+    printed = rows(run("distribute --count 4 --key-count 12 --replicas 2 --leaders -o plan.json"))
+    before = plan()
+    assert all(key in before["leaders"][first] for key, first, _ in printed)
+    assert [len(keys) for keys in before["leaders"].values()] == [3] * 4
+    assert run("distribute --count 4 --previous plan.json") == ""
+    changes = run("distribute --count 3 --previous plan.json -o plan.json --json").splitlines()
+    new = {
+        change["key"]: change["leader"] for change in map(json.loads, changes) if "leader" in change
+    }
+    assert new.keys() >= set(before["leaders"]["member-4"])
+    assert all(key in plan()["leaders"][leader] for key, leader in new.items())
+    assert [len(keys) for keys in plan()["leaders"].values()] == [4] * 3
+
+
+def test_sizes_go_with_replicas(run):
+    run("distribute --members a,b,c --sizes --replicas 2 -o plan.json", b"x\t1\ny\t2\nz\t3\n")
+    sizes = plan()["sizes"]
+    assert sorted(sum(map(sizes.get, keys)) for keys in plan()["members"].values()) == [3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("options", "stdin", "complaint"),
+    [
+        ("--spread-by topic x y", b"", "--spread-by-prefix"),
+        ("--spread-by-prefix : x:0 y", b"", "'y' has no ':'"),
+        ("--spread-by-prefix '' x:0", b"", "ends a prefix"),
+        ("--spread-by-prefix : --replicas 2 x:0", b"", "spread_by is --spread-by"),
+        ("--key-column k --spread-by t", b"k,t\nx,big\ny,\n", "'y' has no value in the column 't'"),
+    ],
+)
+def test_labels_that_cannot_be_used_are_refused(options, stdin, complaint, run):
+    assert complaint in run(f"distribute --members a,b {options}", stdin, status=(1, 2))
+
+
+def test_a_plan_from_release_0_2_0_opens_and_is_written_again_as_it_was(run):
+    stored = Path(__file__).parents[1] / "stored" / "command.plan"
+    again = run(f"distribute --members a,b=2,c --previous {stored} -o -")
+    assert again == stored.read_text()
