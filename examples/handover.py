@@ -107,10 +107,9 @@ def main() -> None:
     try:
         while True:
             worker.step()
-            # Real work goes here. This only says what it would work on.
-            now = time.monotonic()
-            print(json.dumps({"time": now, "owned": worker.owned()}), flush=True)
-            time.sleep(arguments.lease / 20)
+            for _ in range(4):  # real work goes here, and this only says what it would work on
+                print(json.dumps({"time": time.monotonic(), "owned": worker.owned()}), flush=True)
+                time.sleep(arguments.lease / 50)
     except KeyboardInterrupt:
         client.connection_pool.disconnect()  # the signal may have cut a command short
         worker.leave()
