@@ -77,7 +77,8 @@ static void update_scores(packer *self) {
 static void clear_loads(packer *self) {
     mb_planner *planner = self->plan.planner;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 1); member++) {
-        self->plan.carriers[member].load = self->plan.carriers[member].copies = 0;
+        mb_carrier *carrier = &self->plan.carriers[member];
+        carrier->load = carrier->huge_load = carrier->copies = carrier->huge_copies = 0;
     }
 }
 
@@ -114,8 +115,7 @@ static void end_key(packer *self, uint32_t loaded) {
         const uint32_t member = self->chosen[i];
         self->is_chosen[member] = false;
         self->in_zone[self->plan.quotas.zone_of[member]] = 0;
-        self->plan.carriers[member].load += i < loaded ? 0 : size;
-        self->plan.carriers[member].copies += i >= loaded && size;
+        mb_carry(&self->plan.carriers[member], i < loaded ? 0 : size, 1);
     }
 }
 
@@ -153,9 +153,7 @@ static void take_yardstick(packer *self) {
     self->by_weight = false;
 }
 
-static uint64_t with_margin(uint64_t load) {
-    return MB_MIN(load, BOUNDLESS) + MB_MIN(load, BOUNDLESS) / 51;
-}
+static uint64_t limit_for(uint64_t load) { return mb_with_margin(MB_MIN(load, BOUNDLESS)); }
 
 /* A member whose share is less than its one key in the yardstick leaves less for all the others. */
 static void set_aims(packer *self) {
@@ -203,10 +201,11 @@ static void set_limits(packer *self) {
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 80);
          member++) {
         mb_carrier *carrier = &carriers[member];
-        const uint64_t by_aim = with_margin(mb_multiply_divide(carrier->aim, peak, ONE));
-        carrier->lone_limit = with_margin(
+        const uint64_t by_aim = limit_for(mb_multiply_divide(carrier->aim, peak, ONE));
+        carrier->huge_limit = limit_for(
             mb_multiply_divide(carriers[busiest].load, weights[member], weights[busiest]));
-        carrier->limit = MB_MIN(carrier->lone_limit, by_aim);
+        carrier->huge_limit = MB_MAX(carrier->huge_limit, carrier->load); /* despite rounding */
+        carrier->limit = MB_MIN(carrier->huge_limit, by_aim);
         carrier->limit = MB_MAX(carrier->limit, carrier->copies > 1 ? carrier->load : 0);
         carrier->aim = MB_MAX(MB_MIN(carrier->aim, carrier->limit), 1);
     }
@@ -280,8 +279,7 @@ static bool stays(const packer *self, uint32_t member) {
         return false;
     }
     mb_carrier after = self->plan.carriers[member];
-    after.load += self->plan.keys.sizes[self->item];
-    after.copies++;
+    mb_carry(&after, self->plan.keys.sizes[self->item], 1);
     return !mb_is_overloaded(&after);
 }
 

@@ -47,11 +47,8 @@ static bool may_move(const mb_sized_copies *plan, uint32_t copy, uint32_t giver,
 
 static void move(market *self, uint32_t copy, uint32_t taker) {
     const mb_sized_copies *plan = self->plan;
-    mb_carrier *giver = &plan->carriers[plan->owners[copy]];
-    giver->load -= size_of(plan, copy);
-    giver->copies--;
-    plan->carriers[taker].load += size_of(plan, copy);
-    plan->carriers[taker].copies++;
+    mb_carry(&plan->carriers[plan->owners[copy]], size_of(plan, copy), -1);
+    mb_carry(&plan->carriers[taker], size_of(plan, copy), 1);
     plan->owners[copy] = taker;
     self->traded = true;
 }

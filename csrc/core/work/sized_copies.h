@@ -6,11 +6,11 @@
 #include "core/work/quotas.h"
 
 typedef struct {
-    uint64_t load;
-    uint32_t copies;     /* whose size is not 0 */
     uint64_t aim;        /* its share, as far as zones allow and once huge keys are set aside */
-    uint64_t limit;      /* the most that it may end with, if it has several copies */
-    uint64_t lone_limit; /* the same if it has only one */
+    uint64_t limit;      /* the most that it may end with. A copy larger than this is huge */
+    uint64_t huge_limit; /* the most that it may end with if it has one huge copy */
+    uint64_t load, huge_load;
+    uint32_t copies, huge_copies; /* whose size is not 0 */
 } mb_carrier;
 
 /* A key is known as an item, by its place in order of falling size. */
@@ -25,8 +25,23 @@ typedef struct {
     bool keeps_holders;   /* whether a key must stay with one of the members that had it */
 } mb_sized_copies;
 
+/* Just under 2% more. */
+MB_INLINE uint64_t mb_with_margin(uint64_t load) { return load + load / 51; }
+
 MB_INLINE bool mb_is_overloaded(const mb_carrier *carrier) {
-    return carrier->load > (carrier->copies > 1 ? carrier->limit : carrier->lone_limit);
+    return carrier->load > (carrier->huge_copies == 1
+                                ? MB_MIN(mb_with_margin(carrier->huge_load), carrier->huge_limit)
+                                : carrier->limit);
+}
+
+/* `sign` is 1 to add a copy, or -1 to take one away. */
+MB_INLINE void mb_carry(mb_carrier *carrier, uint64_t size, int sign) {
+    carrier->load += (uint64_t)sign * size;
+    carrier->copies += size ? (uint32_t)sign : 0;
+    if (size > carrier->limit) {
+        carrier->huge_load += (uint64_t)sign * size;
+        carrier->huge_copies += (uint32_t)sign;
+    }
 }
 
 /* Every copy has an owner. Nothing moves unless a member is overloaded or far below its aim, and
