@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from .fleet import MARKER, MOVING, NEW, OLD, Stepper, command, mover, redis
+from .fleet import MARKER, MOVING, NEW, OLD, Stepper, command, key_from, mover, redis
 
 # isort: split
 from mobius.integrations.redis import RingMismatchError, _transfer
@@ -281,3 +281,22 @@ def test_a_reply_that_is_lost_does_not_double_an_increment(fleet, monkeypatch):
     with pytest.raises(redis.ConnectionError, match="lost"):
         call.finish()
     assert client.get(MOVING) == b"2"
+
+
+def test_a_failure_on_one_member_leaves_no_watch_on_another(fleet, monkeypatch):
+    client = ready(fleet, "starting")
+    pipeline = client.pipeline(False).incr(MOVING).incr(key_from("b", "c"))
+    assert pipeline.execute() == [1, 1]
+    read = redis.Connection.read_response
+
+    def fail_on_b(connection, *args, **options):
+        if connection.host == fleet.addresses["b"].host:
+            raise redis.ConnectionError("lost")
+        return read(connection, *args, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(redis.Connection, "read_response", fail_on_b)
+        with pytest.raises(redis.ConnectionError, match="lost"):
+            pipeline.incr(MOVING).incr(key_from("b", "c")).execute()
+    fleet.mark("starting", OLD, NEW)
+    assert client.clients["a"].pipeline().get(MOVING).execute() == [b"1"]

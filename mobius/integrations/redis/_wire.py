@@ -20,6 +20,8 @@ from mobius.integrations.redis._steps import Call, Command, Round, Sleep, Steps,
 
 Client = TypeVar("Client")
 
+_LOST = redis.ConnectionError, redis.TimeoutError
+
 
 class Clients(Mapping[str, Client]):
     """Each member's client, made at its first use."""
@@ -81,6 +83,15 @@ class Link:
         self.connection = connection
         self.is_watching = False
         self.has_unread_replies = False
+
+    def note_watch(self, commands: Sequence[Command]) -> None:
+        """Record whether the server watches keys now that it has answered these commands."""
+        if commands[0][0][0] == "WATCH" and not self.is_watching:
+            self.is_watching = True
+            self.connection.register_connect_callback(self.refuse_to_reconnect)
+        elif self.is_watching and commands[-1][0][0] in ("EXEC", "UNWATCH"):
+            self.connection.deregister_connect_callback(self.refuse_to_reconnect)
+            self.is_watching = False
 
     def refuse_to_reconnect(self, connection: object) -> None:
         """redis-py reconnects by itself, and a new connection would have forgotten the WATCH."""
@@ -171,18 +182,24 @@ class Wire:
                 link = watching.pop(member) if member in watching else await self._take(member)
                 links[member] = link
                 packed[member] = link.connection.pack_commands([a for a, _ in batches[member]])
-            failures: dict[str, list[Exception]] = {member: [] for member in links}
+            failures = {}
             for member, link in links.items():
                 try:
                     await self._send(link, packed[member])
-                except (redis.ConnectionError, redis.TimeoutError) as error:
-                    failures[member].append(error)
-            replies = {
-                member: await self._receive(link, batches[member], packed[member], failures[member])
-                for member, link in links.items()
-            }
+                except _LOST as error:
+                    failures[member] = error
+            replies = {}
+            for member, link in links.items():
+                if member not in failures:
+                    try:
+                        replies[member] = await self._read(link, batches[member])
+                    except _LOST as error:
+                        failures[member] = error
+            for member, failure in failures.items():
+                link = links[member]
+                replies[member] = await self._retry(link, batches[member], packed[member], failure)
             for member in replies:
-                if _note_watch(links[member], batches[member]):
+                if links[member].is_watching:
                     watching[member] = links.pop(member)
             return replies
         finally:
@@ -196,24 +213,21 @@ class Wire:
         link.has_unread_replies = True
         await self.wait(link.connection.send_packed_command(packed, not link.is_watching))
 
-    async def _receive(
-        self, link: Link, commands: Sequence[Command], packed: list[bytes], unsent: list[Exception]
+    async def _retry(
+        self, link: Link, commands: Sequence[Command], packed: list[bytes], failure: Exception
     ) -> list[Any]:
-        """Read the replies, and send again after a failure as often as the client would."""
-        is_first = True
+        """Send again as often as the member's own client would after this failure."""
+        if link.is_watching:
+            raise failure
+        uncounted = [failure]
 
         async def attempt() -> list[Any]:
-            nonlocal is_first
-            if not is_first:
-                await self.wait(link.connection.connect())
-                await self._send(link, packed)
-            is_first = False
-            if unsent:
-                raise unsent.pop()
+            if uncounted:
+                raise uncounted.pop()
+            await self.wait(link.connection.connect())
+            await self._send(link, packed)
             return await self._read(link, commands)
 
-        if link.is_watching:
-            return await attempt()
         replies: list[Any] = await self.wait(
             link.connection.retry.call_with_retry(
                 lambda: self.finish(attempt()), lambda error: self.disconnect(link.connection)
@@ -232,19 +246,9 @@ class Wire:
                     replies.append(await wait(parse(connection, args[0], **options)))
             except redis.ResponseError as error:
                 replies.append(error)
+        link.note_watch(commands)
         link.has_unread_replies = False
         return replies
-
-
-def _note_watch(link: Link, commands: Sequence[Command]) -> bool:
-    """Return whether the link watches keys after these commands."""
-    if commands[0][0][0] == "WATCH" and not link.is_watching:
-        link.is_watching = True
-        link.connection.register_connect_callback(link.refuse_to_reconnect)
-    elif link.is_watching and commands[-1][0][0] in ("EXEC", "UNWATCH"):
-        link.connection.deregister_connect_callback(link.refuse_to_reconnect)
-        link.is_watching = False
-    return link.is_watching
 
 
 class BlockingWire(Wire):
