@@ -34,9 +34,11 @@ test: build/envs/test/mobius
 test-3.%: build/envs/3.%/mobius
 	$(call in,3.$*) python -m pytest -q -p no:cacheprovider $(ARGS)
 
-# The column tests, on the oldest NumPy, pandas, Polars and PyArrow that mobius supports.
+# On the oldest NumPy, pandas, Polars, PyArrow and redis-py that mobius supports. The two Redis tests
+# that are left out are slow, and depend little on redis-py.
 test-oldest: build/envs/oldest/mobius
-	$(call in,oldest) python -m pytest -q -p no:cacheprovider tests/columns $(ARGS)
+	$(call in,oldest) python -m pytest -q -p no:cacheprovider tests/columns tests/sharded_redis \
+		-k "not has_not_seen and not under_load" $(ARGS)
 
 # A forked child can find a lock of ASan's allocator held, so the test that forks while other
 # threads allocate is left out.

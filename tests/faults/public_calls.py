@@ -20,6 +20,7 @@ from mobius import (
     distribute,
     joined,
     jump_hash,
+    leaders,
 )
 
 SCHEMES = {
@@ -54,6 +55,8 @@ KEYS = [
     Index(),
     uuid.UUID(int=7),
 ]
+SIZES = list(range(len(KEYS)))
+LABELS = [(number % 3,) for number in SIZES]
 WITH_NULL = [*KEYS, None]
 JOINED = joined(WITH_NULL, range(len(WITH_NULL)))
 
@@ -140,6 +143,9 @@ WITH_WEIGHTS_AND_ORDER = {
     "set a name that is borrowed": lambda s: s.borrowing.copy().set_members(s.names),
     "distribute": lambda s: distribute(s.ring, KEYS),
     "distribute copies": lambda s: distribute(s.ring, KEYS, replicas=2, exclude=s.down),
+    "distribute by label": lambda s: distribute(s.ring, KEYS, spread_by=LABELS),
+    "distribute sized copies": lambda s: distribute(s.ring, KEYS, sizes=SIZES, replicas=2),
+    "leaders": lambda s: leaders(distribute(s.ring, KEYS, replicas=2), previous={"a": KEYS}),
     "add with all fields": lambda s: s.ring.add(s.new, KEYS[2], 40, zone=KEYS[0]),
     "set_weight": lambda s: s.ring.set_weight(s.last, 2),
     "get with exclude": lambda s: s.ring.get(KEYS[1], exclude=iter(s.names[1:])),

@@ -99,6 +99,7 @@ LONG = [
     ("allocate", slow_keys, lambda ring: allocate(ring, MANY)),
     ("distribute", slow_keys, lambda ring: distribute(ring, ENDLESS())),
     ("distribute", slow_keys, lambda ring: distribute(ring, MANY)),
+    ("leaders", list, lambda _: mobius.leaders({"a": ENDLESS()})),
     ("balance", slow_keys, lambda ring: analysis.balance(ring, MANY)),
     ("balance", lambda: Ring(names(30_000)), lambda ring: analysis.balance(ring, replicas=3)),
     (

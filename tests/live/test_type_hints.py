@@ -21,5 +21,5 @@ def test_hints_resolve(name):
         parts = public_parts(public) if inspect.isclass(public) else [public]
         calls = [getattr(part, "fget", getattr(part, "__func__", part)) for part in parts]
         hints = [get_type_hints(call) for call in calls if inspect.isfunction(call)]
-        assert hints
+        assert hints or issubclass(public, Exception)
         assert all("return" in each for each in hints)

@@ -13,7 +13,11 @@ import mobius
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^ *```.*?^ *```$", re.MULTILINE | re.DOTALL)
-NEEDS = {"mobius.plot": "matplotlib", "mobius.integrations.django_redis": "django_redis"}
+NEEDS = {
+    "mobius.plot": "matplotlib",
+    "mobius.integrations.django_redis": "django_redis",
+    "mobius.integrations.redis": "redis",
+}
 
 
 def prose_of(page):

@@ -58,6 +58,7 @@ def test_no_first_call_imports_anything():
         ring = Ring(names)
         ring.set_members({"a": 2, "e": 1}), ring.replicas(1, 2, exclude={Member("a")})
         distribute(ring, "abc".split(), sizes=[1]), allocate(ring, [1]), Balancer(ring).acquire(1)
+        leaders(distribute(ring, range(9), replicas=2)), distribute(ring, [1], spread_by=[1])
         print(imported)
     """)
     assert imported == "[]"
@@ -85,7 +86,11 @@ def test_everything_public_is_documented(name):
         (mobius.SlotMap, "(owners, *, layout='xxh3', seed=0, hash_tag=None)"),
         (mobius.SlotMap(["a"]).rebalanced, "(members, keys=None, *, sizes=None)"),
         (mobius.SlotRing().assign_slots, "(column, *, threads=None)"),
-        (mobius.distribute, "(ring, keys, *, sizes=None, replicas=1, previous=None, exclude=())"),
+        (
+            mobius.distribute,
+            "(ring, keys, *, sizes=None, replicas=1, previous=None, exclude=(), spread_by=None)",
+        ),
+        (mobius.leaders, "(plan, *, previous=None)"),
         (mobius.joined, "(*columns, separator=':')"),
         (Ring().owner, "(key, *, exclude=())"),
         (Balancer, "(ring, factor=1.25, *, min_cap=0)"),
