@@ -119,18 +119,23 @@ struct Probe {
 
 static Py_hash_t probe_hash(Probe *probe) { return probe->hash; }
 
-static PyObject *probe_compare(Probe *probe, PyObject *item, int operation) {
-    if (!probe->name || item == probe->name) {
-        return PyBool_FromLong(item == probe->name);
+/* Whether an item of `exclude` stands for a name. -1 with an exception. It may run Python code. */
+static int stands_for(const ModuleState *state, PyObject *item, PyObject *name) {
+    if (PyUnicode_Check(item)) {
+        return item == name || PyUnicode_Compare(item, name) == 0;
     }
-    PyObject *name = Py_NewRef(probe->name);
     PyObject *alone = PyTuple_Pack(1, item);
     PyObject *names = NULL;
-    const int same =
-        alone && read_exclusions(probe->state, alone, &names) ? is_among(names, name) : -1;
+    const int same = alone && read_exclusions(state, alone, &names) ? is_among(names, name) : -1;
     Py_XDECREF(names);
     Py_XDECREF(alone);
-    Py_DECREF(name);
+    return same;
+}
+
+static PyObject *probe_compare(Probe *probe, PyObject *item, int operation) {
+    PyObject *name = Py_XNewRef(probe->name);
+    const int same = name ? stands_for(probe->state, item, name) : 0;
+    Py_XDECREF(name);
     return same < 0 ? NULL : PyBool_FromLong(same);
 }
 

@@ -82,13 +82,29 @@ static size_t keep_those_up(Exclusions exclusions, mb_walk *walk, bool for_good,
     return kept;
 }
 
-/* The first members in the key's order that are up. */
-static size_t take_in_order(const Question *asked, mb_walk *walk, size_t wanted, uint32_t *ids) {
+/* Reads all of the caller's set into the walk, and returns what is left to ask, which is nothing.
+ */
+static Exclusions exclude_whole_set(Placement *self, PyObject *set, mb_walk *walk) {
+    PyObject *names;
+    walk->status = read_exclusions(self->state, set, &names) ? MB_OK : MB_INTERRUPTED;
+    exclude_from_walk(walk, names);
+    Py_XDECREF(names);
+    return (Exclusions){0};
+}
+
+/* The first members in the key's order that are up. For a long order, it is about twice as quick
+ * to read a shorter set as to ask it about each member. */
+static size_t take_in_order(Placement *self, const Question *asked, mb_walk *walk, size_t wanted,
+                            uint32_t *ids) {
+    Exclusions unread = asked->exclusions;
+    if (unread.probe && wanted > MB_MOST_QUICK && (size_t)PySet_Size(unread.names) <= wanted) {
+        unread = exclude_whole_set(self, unread.names, walk);
+    }
     size_t kept = 0;
     mb_walk_start(walk, asked->key);
     while (kept < wanted && walk->left && walk->status == MB_OK) {
         const size_t taken = mb_walk_take(walk, wanted - kept, ids + kept);
-        kept = keep_those_up(asked->exclusions, walk, false, ids, kept, kept + taken);
+        kept = keep_those_up(unread, walk, false, ids, kept, kept + taken);
     }
     return kept;
 }
@@ -108,12 +124,7 @@ static size_t take_by_zone(Placement *self, const Question *asked, mb_walk *walk
             return count;
         }
         if (tries == TRIES_BEFORE_READING && walk->status == MB_OK) {
-            PyObject *names;
-            walk->status =
-                read_exclusions(self->state, unread.names, &names) ? MB_OK : MB_INTERRUPTED;
-            exclude_from_walk(walk, names);
-            Py_XDECREF(names);
-            unread = (Exclusions){0};
+            unread = exclude_whole_set(self, unread.names, walk);
         }
     }
     return 0;
@@ -135,7 +146,7 @@ static MB_NOINLINE PyObject *choose_by_walk(Placement *self, const Question *ask
     if (status == MB_OK) {
         count = asked->call == REPLICAS && pinned.ring->zoned
                     ? take_by_zone(self, asked, &walk, count, ids)
-                    : take_in_order(asked, &walk, count, ids);
+                    : take_in_order(self, asked, &walk, count, ids);
         status = walk.status;
     }
     mb_walk_close(&walk);
