@@ -7,16 +7,8 @@
 enum { MOST_SLICE_ROWS = 32768, BYTES_FOR_ONE_LOOKUP = 128, STATUS_BITS = 8 };
 #define NO_FAILURE UINT64_MAX
 
-static void mark_nulls(const bool *restrict nulls, size_t count, int32_t *restrict codes) {
-    if (memchr(nulls, true, count)) {
-        for (size_t i = 0; i < count; i++) {
-            codes[i] = ((const uint8_t *)nulls)[i] ? MB_NULL_CODE : codes[i];
-        }
-    }
-}
-
 /* Turns owners' ids into ranks, or leaves slots as they are, and then marks the nulls. */
-static void finish_codes(mb_coding coding, const bool *nulls, size_t count,
+static void finish_codes(mb_coding coding, const bool *restrict nulls, size_t count,
                          int32_t *restrict codes) {
     if (coding.ranks && coding.ring->owners) {
         MB_UNROLL
@@ -24,7 +16,11 @@ static void finish_codes(mb_coding coding, const bool *nulls, size_t count,
             codes[i] = coding.ranks[codes[i]];
         }
     }
-    mark_nulls(nulls, count, codes);
+    if (memchr(nulls, true, count)) {
+        for (size_t i = 0; i < count; i++) {
+            codes[i] = ((const uint8_t *)nulls)[i] ? MB_NULL_CODE : codes[i];
+        }
+    }
 }
 
 mb_status mb_code_block(mb_coding coding, const mb_key_block *block, int32_t *codes) {
@@ -83,22 +79,6 @@ static bool position_strings(const mb_ring *ring, const mb_chunk *chunk, size_t 
     return true;
 }
 
-/* Whether the ring has a table of 2^n slots, so that a position's low bits are its slot. */
-static bool slot_is_low_bits(const mb_ring *ring) {
-    return ring->native && ring->scheme->has_slot_table && (ring->slots & (ring->slots - 1)) == 0;
-}
-
-/* One pass, where slots, owners and ranks would take three. */
-static void rank_slot_owners(mb_coding coding, const uint64_t *positions, size_t count,
-                             int32_t *restrict codes) {
-    const mb_slot_table table = coding.ring->slot_table;
-    const uint64_t mask = coding.ring->slots - 1;
-    MB_UNROLL
-    for (size_t i = 0; i < count; i++) {
-        codes[i] = coding.ranks[mb_slot_table_owner(table, (size_t)(positions[i] & mask))];
-    }
-}
-
 /* For the commonest columns, goes from rows to positions with no layout's spelling in between,
  * which saves a SlotRing an eighth on strings of mixed lengths.
  * False leaves the rows to the general path, which also finds any bad one. */
@@ -118,11 +98,6 @@ static MB_NOINLINE bool code_directly(mb_coding coding, const mb_chunk *chunk, s
     if (integers ? !position_integers(ring, chunk, start, count, nulls, positions)
                  : !position_strings(ring, chunk, start, count, nulls, positions)) {
         return false;
-    }
-    if (coding.ranks && slot_is_low_bits(ring)) {
-        rank_slot_owners(coding, positions, count, codes);
-        mark_nulls(nulls, count, codes);
-        return true;
     }
     (coding.ranks ? ring->scheme->owners : ring->scheme->slots)(ring, positions, count,
                                                                 (uint32_t *)codes);
