@@ -1,8 +1,6 @@
 /* XXH3 over a block of keys, arranged so that the CPU can predict its branches on length. */
 #include "core/hash/xxh3.h"
 
-#include "core/util/cpu.h"
-
 /* XXH3 has its own code for each of several ranges of length, and lengths in no pattern make the
  * CPU guess wrong at every other key. A mixed block is therefore hashed one range at a time. A loop
  * for one range also lets the compiler keep that range's constants in registers. */
@@ -80,8 +78,8 @@ MB_INLINE size_t hash_run(const mb_bytes *keys, size_t row, size_t count, size_t
     return row;
 }
 
-MB_INLINE void hash_with_seed(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
-                              uint64_t *hashes) {
+MB_FLATTEN void mb_xxh3_block(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
+    const size_t ahead = lie_end_to_end(keys, count) ? BYTES_AHEAD : 0;
     if (is_mixed(keys, count)) {
         hash_by_range(keys, count, seed, ahead, hashes);
         return;
@@ -91,33 +89,4 @@ MB_INLINE void hash_with_seed(const mb_bytes *keys, size_t count, uint64_t seed,
     row = hash_run(keys, row, count, least, most, seed, ahead, hashes);
         EACH_RANGE(HASH_RUN)
     }
-}
-
-/* With seed 0, the compiler folds XXH3's secret into constants. */
-MB_INLINE void hash_keys(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
-                         uint64_t *hashes) {
-    if (seed == 0) {
-        hash_with_seed(keys, count, 0, ahead, hashes);
-    } else {
-        hash_with_seed(keys, count, seed, ahead, hashes);
-    }
-}
-
-MB_FLATTEN static void hash_block(const mb_bytes *keys, size_t count, uint64_t seed, size_t ahead,
-                                  uint64_t *hashes) {
-    hash_keys(keys, count, seed, ahead, hashes);
-}
-
-#if MB_HAS_AVX2
-/* The same code, compiled to use BMI2's faster multiplication. */
-MB_AVX2 MB_FLATTEN static void hash_block_avx2(const mb_bytes *keys, size_t count, uint64_t seed,
-                                               size_t ahead, uint64_t *hashes) {
-    hash_keys(keys, count, seed, ahead, hashes);
-}
-#endif
-
-/* Not MB_FLATTEN: since version 22, Clang refuses a flattened function that calls an AVX2 one. */
-void mb_xxh3_block(const mb_bytes *keys, size_t count, uint64_t seed, uint64_t *hashes) {
-    const size_t ahead = lie_end_to_end(keys, count) ? BYTES_AHEAD : 0;
-    MB_DISPATCH(hash_block, keys, count, seed, ahead, hashes);
 }
