@@ -49,6 +49,8 @@ static bool read_bytes(const mb_layout *layout, PyObject *bytes, mb_scratch *scr
     return spell(layout, key, true, scratch);
 }
 
+/* Reads an int that fits in 64 bits, signed or not. To let Python spell those from 2^63 up would
+ * make their lookups nearly three times slower. */
 MB_INLINE KeyResult read_small_integer(PyObject *object, mb_scratch *scratch, mb_bytes *key) {
     int overflow;
     const long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -200,8 +202,8 @@ static MB_NOINLINE bool refuse(const ModuleState *state, PyObject *object) {
     return false;
 }
 
-/* Such as NumPy's int64, which then skips all the tests below. It is a static type, so it lasts as
- * long as the process and is the same in every interpreter. */
+/* Such as NumPy's int64, which then skips the tests below: they would add a quarter to its lookup.
+ * It is a static type, so it lasts as long as the process and is the same in every interpreter. */
 static _Atomic(PyTypeObject *) last_integer_type;
 
 /* Another library's bool may pass for a whole number. Its integers have a denominator, as all

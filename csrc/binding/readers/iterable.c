@@ -3,6 +3,7 @@
 
 #include "binding/convert/arguments.h"
 
+/* How many items ahead to fetch. It nearly halves `get_many` of a long, shuffled list. */
 enum { PREFETCH_AHEAD = 24 };
 
 typedef struct {

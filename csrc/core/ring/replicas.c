@@ -120,7 +120,8 @@ static size_t take_by_rounds(mb_walk *walk, const mb_zones *zones, size_t wanted
     return count;
 }
 
-/* For when there are enough zones for each copy to have its own. */
+/* For when there are enough zones for each copy to have its own. take_by_rounds would be from a
+ * third slower to twice as slow. */
 static size_t take_first_round(mb_walk *walk, const mb_zones *zones, size_t wanted, uint32_t *ids) {
     const plan planned = {.zones = zones};
     progress so_far = {0};
