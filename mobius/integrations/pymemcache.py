@@ -226,7 +226,9 @@ def hasher(
     return _Factory(Hasher, _recipe=recipe)
 
 
-def _check_options(scheme: object, layout: str, options: dict[str, Any]) -> None:
+def _check_options(scheme: object, layout: object, options: dict[str, Any]) -> None:
+    if layout in (Ring, SlotRing):
+        raise TypeError("the first argument is a layout: pass a class as in scheme=SlotRing")
     if scheme not in (Ring, SlotRing):
         raise TypeError(f"scheme must be the class Ring or SlotRing, not {scheme!r}")
     if scheme is SlotRing and layout != "xxh3":

@@ -84,6 +84,7 @@ def test_a_slot_ring_places_keys_through_changes_and_pickles():
         ({"scheme": SlotRing, "probes": 8}, "no probes"),
         ({"scheme": SlotRing, "slots": 1000}, "power of two"),
         ({"slots": 1024}, "scheme=SlotRing"),
+        ({"layout": SlotRing}, "scheme=SlotRing"),
     ],
 )
 def test_options_of_the_other_class_are_refused(arguments, complaint):

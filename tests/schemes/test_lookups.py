@@ -107,7 +107,7 @@ def test_to_exclude_members_is_to_remove_them(kind, count, step):
     for key in KEYS[:300]:
         for exclude in (down, list(down)):
             assert ring.get(key, exclude=exclude) == without.get(key)
-            for n in (0, 1, 2, 4, 9):
+            for n in (0, 1, 2, 4, 9, count):
                 assert ring.ordered(key, n, exclude=exclude) == without.ordered(key, n)
                 assert ring.replicas(key, n, exclude=exclude) == without.replicas(key, n)
 
