@@ -401,10 +401,12 @@ static PyObject *wrap_leaders(Job *job, PyObject *keys, const mb_copies *plan,
     }
     PyObject **lists = new_array(job, plan->members, sizeof(PyObject *));
     uint32_t made = 0;
-    while (lists && made < plan->members && (lists[made] = PyList_New(0))) {
-        made++;
+    bool is_whole = lists != NULL;
+    while (is_whole && made < plan->members) {
+        lists[made] = PyList_New(0);
+        is_whole = lists[made] != NULL;
+        made += is_whole;
     }
-    bool is_whole = lists && made == plan->members;
     for (uint32_t i = 0; is_whole && i < result->keys; i++) {
         const uint32_t pair = result->chosen[i];
         if (result->keys - i > 16) {

@@ -366,6 +366,24 @@ static void set_up_tournaments(packer *self) {
     }
 }
 
+/* False if the members that held anything cannot carry even one copy of every key that was held. */
+static bool might_keep_holders(const mb_sized_copies *plan) {
+    mb_planner *planner = plan->planner;
+    bool *is_counted = mb_planner_array(planner, planner->members, sizeof *is_counted);
+    uint64_t held = 0;
+    uint64_t room = 0;
+    for (uint32_t item = 0; item < plan->keys.items && mb_planner_works(planner, 20); item++) {
+        const uint32_t turn = plan->keys.turns[item];
+        held += mb_count_holders(planner, turn) ? plan->keys.sizes[item] : 0;
+        for (uint32_t i = 0; i < mb_count_holders(planner, turn); i++) {
+            const uint32_t holder = mb_holders_of(planner, turn)[i];
+            room += is_counted[holder] || room > BOUNDLESS ? 0 : plan->carriers[holder].huge_limit;
+            is_counted[holder] = true;
+        }
+    }
+    return held <= room;
+}
+
 /* A result overloads nobody and allows no trade, which is why feeding it back moves nothing. */
 static void level(packer *self) {
     mb_sized_copies *plan = &self->plan;
@@ -376,6 +394,9 @@ static void level(packer *self) {
     for (int tries = 0; tries < 2; tries++) {
         plan->keeps_holders = tries == 0;
         mb_trade_copies(plan);
+        if (plan->keeps_holders && is_any_overloaded(plan) && !might_keep_holders(plan)) {
+            continue;
+        }
         for (self->refills = 0; self->refills < most && is_any_overloaded(plan); self->refills++) {
             refill(self);
             mb_trade_copies(plan);

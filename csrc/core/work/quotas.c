@@ -162,6 +162,9 @@ mb_quotas mb_find_quotas(mb_planner *planner, const uint32_t *held) {
     divider self = {.planner = planner, .held = held};
     mb_quotas *quotas = &self.quotas;
     number_zones(planner, quotas);
+    if (!quotas->zone_of) {
+        return *quotas;
+    }
     quotas->ranges = mb_planner_array(planner, quotas->zones, sizeof *quotas->ranges);
     quotas->of_zone = mb_planner_array(planner, quotas->zones, sizeof *quotas->of_zone);
     quotas->of_member = mb_planner_array(planner, planner->members, sizeof *quotas->of_member);
