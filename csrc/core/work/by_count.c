@@ -34,6 +34,30 @@ static uint32_t next_chance(void *context, uint32_t member) {
     return has_room(context, member) ? 0 : MB_NEVER;
 }
 
+/* Without vnodes, a search ranks every member in its circle. So each time that half of the keys
+ * have been seated, we see whether a circle of the members that still have room would be quicker.
+ */
+static void seat_in_order(mb_planner *planner, seating *seats) {
+    mb_search search = {.ends = has_room, .next_chance = next_chance, .context = seats};
+    const bool ranks_all = !planner->walk->ring->scheme->has_vnodes;
+    uint32_t next_look = 0;
+    for (uint32_t turn = 0; turn < planner->keys && mb_planner_works(planner, 5); turn++) {
+        if (ranks_all && turn == next_look) {
+            uint32_t open = 0;
+            for (uint32_t member = 0; member < planner->members; member++) {
+                open += has_room(seats, member);
+            }
+            if (mb_is_worth_a_circle(planner, open)) {
+                search.circle = mb_draw_circle(planner, has_room, seats);
+            }
+            next_look += (planner->keys - turn + 1) / 2;
+        }
+        if (planner->owners[turn] == MB_NOBODY) {
+            offer(planner, seats, turn, mb_search_order(planner, turn, &search));
+        }
+    }
+}
+
 void mb_plan_by_count(mb_planner *planner) {
     seating seats = {mb_planner_array(planner, planner->members, sizeof *seats.of_member),
                      planner->keys};
@@ -53,10 +77,5 @@ void mb_plan_by_count(mb_planner *planner) {
     for (uint32_t turn = 0; turn < planner->keys && mb_planner_works(planner, 10); turn++) {
         offer(planner, &seats, turn, planner->first_choices[turn]);
     }
-    const mb_search search = {.ends = has_room, .next_chance = next_chance, .context = &seats};
-    for (uint32_t turn = 0; turn < planner->keys && mb_planner_works(planner, 5); turn++) {
-        if (planner->owners[turn] == MB_NOBODY) {
-            offer(planner, &seats, turn, mb_search_order(planner, turn, &search));
-        }
-    }
+    seat_in_order(planner, &seats);
 }

@@ -51,14 +51,15 @@ static void build_table(mb_planner *planner, mb_subset *circle, uint64_t vnodes)
     }
 }
 
-uint32_t mb_draw_circle(mb_planner *planner, const uint32_t *zone_of, const bool *is_outside) {
+uint32_t mb_draw_circle(mb_planner *planner, bool (*is_inside)(void *context, uint32_t member),
+                        void *context) {
     mb_orders *self = planner->orders;
     uint32_t *ids = mb_planner_array(planner, planner->members, sizeof *ids);
     mb_subset *circle = &self->circles[++self->last];
     *circle = (mb_subset){.ids = ids, .tiers = self->tiers, .tier = self->last};
     self->last_bulk = 0;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
-        if (!zone_of || !is_outside[zone_of[member]]) {
+        if (is_inside(context, member)) {
             ids[circle->count++] = planner->ids[member];
             self->tiers[planner->ids[member]] = (uint8_t)self->last;
             self->last_bulk += mb_bulk_of(planner, member);
@@ -291,7 +292,7 @@ void mb_open_orders(mb_planner *planner) {
         bulk += mb_bulk_of(planner, member);
     }
     if (mb_is_worth_a_circle(planner, bulk)) {
-        self->widest = mb_draw_circle(planner, NULL, NULL);
+        self->widest = mb_draw_circle(planner, is_anybody, NULL);
     }
     if (ring->options.tagged) {
         find_common_tags(planner);

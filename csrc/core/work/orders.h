@@ -41,7 +41,8 @@ MB_INLINE uint64_t mb_bulk_of(const mb_planner *planner, uint32_t member) {
  */
 bool mb_is_worth_a_circle(const mb_planner *planner, uint64_t bulk);
 
-/* Draws such a circle round the members whose zones are not outside it, and returns its number. */
-uint32_t mb_draw_circle(mb_planner *planner, const uint32_t *zone_of, const bool *is_outside);
+/* Draws such a circle, and returns its number. */
+uint32_t mb_draw_circle(mb_planner *planner, bool (*is_inside)(void *context, uint32_t member),
+                        void *context);
 
 #endif

@@ -25,6 +25,7 @@ typedef struct {
     watch_list members, zones;
     uint32_t *heaviest_zones; /* the zones, by falling weight */
     uint32_t *circles;        /* [n]: a circle that has every zone but the n heaviest */
+    bool *is_outside;         /* by zone, while the circles are drawn */
     uint32_t most_skipped;    /* the n from which that circle gets no smaller */
     uint32_t to_keep;         /* how many of its holders each key keeps, if it can */
     mb_ranked *candidates;    /* room for one key's holders */
@@ -222,6 +223,11 @@ static void count_held(dealer *self) {
     }
 }
 
+static bool is_inside(void *context, uint32_t member) {
+    const dealer *self = context;
+    return !self->is_outside[self->quotas.zone_of[member]];
+}
+
 /* Once the heavy zones have their copies of a key, a search for the rest should not have to pass
  * their members. So the light zones get circles of their own. */
 static void draw_circles(dealer *self) {
@@ -229,8 +235,8 @@ static void draw_circles(dealer *self) {
     const mb_quotas *quotas = &self->quotas;
     const uint32_t most = MB_MIN(planner->work->replicas, quotas->zones - 1);
     uint64_t *bulks = mb_planner_array(planner, quotas->zones, sizeof *bulks);
-    bool *is_outside = mb_planner_array(planner, quotas->zones, sizeof *is_outside);
     self->circles = mb_planner_array(planner, (size_t)most + 1, sizeof *self->circles);
+    self->is_outside = mb_planner_array(planner, quotas->zones, sizeof *self->is_outside);
     uint64_t bulk = 0;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
         bulks[quotas->zone_of[member]] += mb_bulk_of(planner, member);
@@ -238,11 +244,11 @@ static void draw_circles(dealer *self) {
     }
     self->heaviest_zones = mb_planner_sort(planner, quotas->zones, mb_greatest_first, bulks);
     for (uint32_t skipped = 1; skipped <= most && mb_planner_works(planner, 5); skipped++) {
-        is_outside[self->heaviest_zones[skipped - 1]] = true;
+        self->is_outside[self->heaviest_zones[skipped - 1]] = true;
         bulk -= bulks[self->heaviest_zones[skipped - 1]];
         self->circles[skipped] = self->circles[skipped - 1];
         if (mb_is_worth_a_circle(planner, bulk)) {
-            self->circles[skipped] = mb_draw_circle(planner, quotas->zone_of, is_outside);
+            self->circles[skipped] = mb_draw_circle(planner, is_inside, self);
             self->most_skipped = skipped;
         }
     }
