@@ -113,3 +113,14 @@ def test_keys_of_size_zero_stay_where_they_are_or_follow_the_ring():
     plan = distribute(ring, range(100), sizes=[0] * 100, replicas=2, previous=previous)
     expected = {k: list(previous) if k < 50 else sorted(ring.replicas(k, 2)) for k in range(100)}
     assert holders_of(plan) == expected
+
+
+def test_a_huge_key_does_not_push_a_small_one_from_its_last_holder():
+    sizes = {"greater": 300, "huge": 200, "small": 10, **dict.fromkeys(range(400), 1)}
+    ring = make("xxh3", 12)
+    previous = distribute(ring, range(400), replicas=2, exclude=names(3))
+    previous |= {"cache-0": ["huge", "small"], "cache-1": ["greater"], "cache-2": ["greater"]}
+    options = {"sizes": sizes, "replicas": 2}
+    plan = distribute(ring, sizes, previous=previous, **options)
+    assert plan["cache-0"] in (["huge", "small"], ["small", "huge"])
+    assert distribute(ring, sizes, previous=plan, **options) == plan

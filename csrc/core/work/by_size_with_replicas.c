@@ -30,6 +30,7 @@ typedef struct {
     mb_tournament *in_zones, of_zones;
     uint32_t *places; /* by member: in its zone's tournament */
     uint32_t *owed_zones, owed_count;
+    bool has_dealt;   /* whether any copy could not stay where it was */
     uint32_t refills; /* so far */
 
     /* One key */
@@ -202,10 +203,10 @@ static void set_limits(packer *self) {
          member++) {
         mb_carrier *carrier = &carriers[member];
         const uint64_t by_aim = limit_for(mb_multiply_divide(carrier->aim, peak, ONE));
-        carrier->huge_limit = limit_for(
+        carrier->promised = limit_for(
             mb_multiply_divide(carriers[busiest].load, weights[member], weights[busiest]));
-        carrier->huge_limit = MB_MAX(carrier->huge_limit, carrier->load); /* despite rounding */
-        carrier->limit = MB_MIN(carrier->huge_limit, by_aim);
+        carrier->promised = MB_MAX(carrier->promised, carrier->load); /* despite rounding */
+        carrier->limit = MB_MIN(carrier->promised, by_aim);
         carrier->limit = MB_MAX(carrier->limit, carrier->copies > 1 ? carrier->load : 0);
         carrier->aim = MB_MAX(MB_MIN(carrier->aim, carrier->limit), 1);
     }
@@ -258,6 +259,7 @@ static void keep_and_deal(packer *self) {
         if (self->chosen[plan->replicas - 1] != MB_NOBODY) {
             continue;
         }
+        self->has_dealt = true;
         uint32_t kept = 0;
         for (; self->chosen[kept] != MB_NOBODY; kept++) {
             choose(self, self->chosen[kept]);
@@ -275,12 +277,12 @@ static void keep_and_deal(packer *self) {
 /* Whether a refill leaves a copy with its owner. Later refills also shake a few loose by a hash,
  * or else each would end in the same plan as the last. */
 static bool stays(const packer *self, uint32_t member) {
-    if (self->refills > 1 && mb_xxh3_pair(self->item, member, self->refills) % SHAKE == 0) {
+    if (self->refills > 2 && mb_xxh3_pair(self->item, member, self->refills) % SHAKE == 0) {
         return false;
     }
     mb_carrier after = self->plan.carriers[member];
     mb_carry(&after, self->plan.keys.sizes[self->item], 1);
-    return !mb_is_overloaded(&after);
+    return !mb_is_overloaded(&self->plan, &after);
 }
 
 /* Chooses one of the key's holders: a present owner that has room, or else the roomiest of all. */
@@ -326,7 +328,7 @@ static void refill(packer *self) {
 static bool is_any_overloaded(const mb_sized_copies *plan) {
     mb_planner *planner = plan->planner;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 2); member++) {
-        if (mb_is_overloaded(&plan->carriers[member])) {
+        if (mb_is_overloaded(plan, &plan->carriers[member])) {
             return true;
         }
     }
@@ -374,33 +376,53 @@ static bool might_keep_holders(const mb_sized_copies *plan) {
     uint64_t room = 0;
     for (uint32_t item = 0; item < plan->keys.items && mb_planner_works(planner, 20); item++) {
         const uint32_t turn = plan->keys.turns[item];
-        held += mb_count_holders(planner, turn) ? plan->keys.sizes[item] : 0;
+        bool is_huge = false;
         for (uint32_t i = 0; i < mb_count_holders(planner, turn); i++) {
             const uint32_t holder = mb_holders_of(planner, turn)[i];
-            room += is_counted[holder] || room > BOUNDLESS ? 0 : plan->carriers[holder].huge_limit;
+            const mb_carrier empty = {.limit = plan->carriers[holder].limit,
+                                      .promised = plan->carriers[holder].promised};
+            room += is_counted[holder] || room > BOUNDLESS ? 0 : mb_most_load(plan, &empty);
             is_counted[holder] = true;
+            is_huge |= plan->keys.sizes[item] > empty.limit;
         }
+        held += mb_count_holders(planner, turn) && !is_huge ? plan->keys.sizes[item] : 0;
     }
     return held <= room;
 }
 
-/* A result overloads nobody and allows no trade, which is why feeding it back moves nothing. */
+/* Levels as far as the limits, but takes no key from its last holder. */
+static void level_with_holders(packer *self, uint32_t most_refills) {
+    mb_sized_copies *plan = &self->plan;
+    plan->keeps_holders = true;
+    for (self->refills = 0; self->refills <= most_refills; self->refills++) {
+        plan->is_lenient = false;
+        if (self->refills) {
+            refill(self);
+        }
+        mb_trade_copies(plan);
+        plan->is_lenient = true;
+        if (!is_any_overloaded(plan) || (!self->refills && !might_keep_holders(plan))) {
+            return;
+        }
+    }
+}
+
+/* A result overloads nobody and allows no trade, when lenient. So feeding it back moves nothing. */
 static void level(packer *self) {
     mb_sized_copies *plan = &self->plan;
     /* Small jobs are the hardest to pack, and can afford the most tries. */
     const uint32_t affordable = COPIES_TO_REFILL / (plan->planner->keys * plan->replicas);
-    const uint32_t most = MB_MIN(FEWEST_REFILLS + affordable, MOST_REFILLS);
-    /* A key loses its last holder only if every try without that has failed. */
-    for (int tries = 0; tries < 2; tries++) {
-        plan->keeps_holders = tries == 0;
+    const uint32_t most_refills = MB_MIN(FEWEST_REFILLS + affordable, MOST_REFILLS);
+    plan->keeps_holders = plan->is_lenient = true;
+    if (self->has_dealt || is_any_overloaded(plan) || mb_trade_copies(plan)) {
+        level_with_holders(self, most_refills);
+    }
+    plan->keeps_holders = false;
+    mb_trade_copies(plan);
+    for (self->refills = 1; self->refills <= most_refills && is_any_overloaded(plan);
+         self->refills++) {
+        refill(self);
         mb_trade_copies(plan);
-        if (plan->keeps_holders && is_any_overloaded(plan) && !might_keep_holders(plan)) {
-            continue;
-        }
-        for (self->refills = 0; self->refills < most && is_any_overloaded(plan); self->refills++) {
-            refill(self);
-            mb_trade_copies(plan);
-        }
     }
     if (is_any_overloaded(plan)) {
         take_yardstick(self);

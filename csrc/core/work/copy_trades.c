@@ -5,10 +5,9 @@
 #include "core/util/sort.h"
 #include "core/work/sized_copies.h"
 
-/* A member gives up after this many partners that cannot help, which keeps a round linear. */
-enum { MOST_REFUSALS = 64 };
+enum { LEAST_PATIENCE = 64 };
 
-typedef struct {
+typedef struct mb_market {
     mb_sized_copies *plan;
     bool *is_hungry; /* by member: it was far below its aim, and now takes until it gets there */
     /* The copies that each member could give at the start of the round, largest first. */
@@ -16,6 +15,9 @@ typedef struct {
     uint32_t *ranking; /* the members, from the least load over aim */
     uint32_t *by_zone; /* the same, zone by zone */
     uint32_t *zone_ends;
+    /* A member gives up after this many partners that cannot help, which keeps a round linear. The
+     * last few that are overloaded can afford to ask the whole fleet. */
+    uint32_t patience;
     bool traded;
 } market;
 
@@ -66,7 +68,7 @@ static bool give(market *self, uint32_t giver, uint32_t taker) {
     const uint64_t before = from->load;
     for (uint32_t i = self->starts[giver]; i < self->starts[giver + 1] && goes_on(self); i++) {
         const uint64_t size = size_of(plan, self->copies[i]);
-        const bool is_wanted = self->is_hungry[taker] || mb_is_overloaded(from);
+        const bool is_wanted = self->is_hungry[taker] || mb_is_overloaded(self->plan, from);
         if (is_wanted && from->load >= from->aim + size && to->load + size <= to->aim &&
             may_move(plan, self->copies[i], giver, taker)) {
             move(self, self->copies[i], taker);
@@ -77,7 +79,7 @@ static bool give(market *self, uint32_t giver, uint32_t taker) {
         const bool feeds =
             self->is_hungry[taker] && to->load < to->aim && from->load > MB_MAX(from->aim, size) &&
             !mb_product_is_less(from->load - size, to->aim, to->load + size, from->aim);
-        if (to->load + size > to->limit || !(feeds || mb_is_overloaded(from))) {
+        if (to->load + size > to->limit || !(feeds || mb_is_overloaded(self->plan, from))) {
             break;
         }
         if (may_move(plan, self->copies[i], giver, taker)) {
@@ -92,10 +94,10 @@ static bool give(market *self, uint32_t giver, uint32_t taker) {
 static void ask_partners(market *self, const uint32_t *ranking, uint32_t count, uint32_t member,
                          uint32_t *start) {
     const mb_carrier *own = &self->plan->carriers[member];
-    const bool gives = mb_is_overloaded(own);
-    for (uint32_t place = *start, refusals = 0; place < count && refusals < MOST_REFUSALS;
+    const bool gives = mb_is_overloaded(self->plan, own);
+    for (uint32_t place = *start, refusals = 0; place < count && refusals < self->patience;
          place++) {
-        if (gives ? !mb_is_overloaded(own) : own->load >= own->aim) {
+        if (gives ? !mb_is_overloaded(self->plan, own) : own->load >= own->aim) {
             return;
         }
         const uint32_t partner = ranking[gives ? place : count - 1 - place];
@@ -114,12 +116,13 @@ static void ask_partners(market *self, const uint32_t *ranking, uint32_t count, 
 static void move_copies(market *self, const uint32_t *ranking, uint32_t count) {
     const mb_carrier *carriers = self->plan->carriers;
     for (uint32_t place = 0, start = 0; place < count && goes_on(self); place++) {
-        if (self->is_hungry[ranking[place]] && !mb_is_overloaded(&carriers[ranking[place]])) {
+        if (self->is_hungry[ranking[place]] &&
+            !mb_is_overloaded(self->plan, &carriers[ranking[place]])) {
             ask_partners(self, ranking, count, ranking[place], &start);
         }
     }
     for (uint32_t place = count, start = 0; place-- > 0 && goes_on(self);) {
-        if (mb_is_overloaded(&carriers[ranking[place]])) {
+        if (mb_is_overloaded(self->plan, &carriers[ranking[place]])) {
             ask_partners(self, ranking, count, ranking[place], &start);
         }
     }
@@ -163,9 +166,10 @@ static void swap_copies(market *self, const uint32_t *ranking, uint32_t count) {
     for (uint32_t place = count, start = 0; place-- > 0 && goes_on(self);) {
         const uint32_t giver = ranking[place];
         const uint32_t length = self->starts[giver + 1] - self->starts[giver];
-        const uint32_t end = MB_MIN(start + MOST_REFUSALS / MB_MIN(1 + length / 64, 8), count);
+        const uint32_t end = MB_MIN(start + self->patience / MB_MIN(1 + length / 64, 8), count);
         swap best = {.cost = 1};
-        for (uint32_t i = start; i < end && mb_is_overloaded(&plan->carriers[giver]); i++) {
+        for (uint32_t i = start; i < end && mb_is_overloaded(self->plan, &plan->carriers[giver]);
+             i++) {
             if (plan->carriers[ranking[i]].load < plan->carriers[ranking[i]].limit) {
                 find_swap(self, giver, ranking[i], &best);
             }
@@ -251,24 +255,24 @@ static void list_copies(market *self) {
 /* Also marks the members that have become hungry. */
 static bool has_work(market *self) {
     mb_planner *planner = self->plan->planner;
-    bool found = false;
+    uint32_t overloaded = 0;
+    bool some_hunger = false;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 2); member++) {
         const mb_carrier *carrier = &self->plan->carriers[member];
         self->is_hungry[member] |= carrier->load < carrier->aim - carrier->aim / 4;
-        found |= mb_is_overloaded(carrier) ||
-                 (self->is_hungry[member] && carrier->load < carrier->aim - carrier->aim / 51);
+        overloaded += mb_is_overloaded(self->plan, carrier);
+        some_hunger |= self->is_hungry[member] && mb_with_margin(carrier->load) < carrier->aim;
     }
-    return found && planner->status == MB_OK;
+    self->patience = LEAST_PATIENCE + (overloaded ? planner->members / overloaded : 0);
+    return (overloaded || some_hunger) && planner->status == MB_OK;
 }
 
-void mb_trade_copies(mb_sized_copies *plan) {
+/* NULL on failure. */
+static market *open_market(mb_sized_copies *plan) {
     mb_planner *planner = plan->planner;
     const size_t members = planner->members;
-    market self = {.plan = plan, .traded = true};
+    market self = {.plan = plan};
     self.is_hungry = mb_planner_array(planner, members, sizeof *self.is_hungry);
-    if (!has_work(&self)) {
-        return;
-    }
     self.starts = mb_planner_array(planner, members + 1, sizeof *self.starts);
     self.ranking = mb_planner_array(planner, members, sizeof *self.ranking);
     self.by_zone = mb_planner_array(planner, members, sizeof *self.by_zone);
@@ -276,13 +280,25 @@ void mb_trade_copies(mb_sized_copies *plan) {
         mb_planner_array(planner, (size_t)plan->quotas.zones + 1, sizeof *self.zone_ends);
     self.copies =
         mb_planner_array(planner, (size_t)plan->keys.items * plan->replicas, sizeof *self.copies);
-    while (self.traded && has_work(&self)) {
-        self.traded = false;
-        rank_members(&self);
-        list_copies(&self);
-        hold_market(&self, move_copies);
-        if (!self.traded) { /* swaps move the most load, so they wait until no move helps */
-            hold_market(&self, swap_copies);
+    market *lasting = mb_planner_array(planner, 1, sizeof self);
+    return lasting ? memcpy(lasting, &self, sizeof self) : NULL;
+}
+
+bool mb_trade_copies(mb_sized_copies *plan) {
+    market *self = plan->market = plan->market ? plan->market : open_market(plan);
+    if (!self) {
+        return false;
+    }
+    memset(self->is_hungry, 0, plan->planner->members * sizeof *self->is_hungry);
+    bool has_traded = false;
+    for (self->traded = true; self->traded && has_work(self); has_traded |= self->traded) {
+        self->traded = false;
+        rank_members(self);
+        list_copies(self);
+        hold_market(self, move_copies);
+        if (!self->traded) { /* swaps move the most load, so they wait until no move helps */
+            hold_market(self, swap_copies);
         }
     }
+    return has_traded;
 }

@@ -6,11 +6,12 @@
 #include "core/work/quotas.h"
 
 typedef struct {
-    uint64_t aim;        /* its share, as far as zones allow and once huge keys are set aside */
-    uint64_t limit;      /* the most that it may end with. A copy larger than this is huge */
-    uint64_t huge_limit; /* the most that it may end with if it has one huge copy */
+    uint64_t aim;      /* its share, as far as zones allow and once huge keys are set aside */
+    uint64_t limit;    /* above this it gives copies away, unless it has one that alone is larger */
+    uint64_t promised; /* the most that it may end with */
     uint64_t load, huge_load;
-    uint32_t copies, huge_copies; /* whose size is not 0 */
+    uint32_t copies,
+        huge_copies; /* a huge copy is above the limit, and one of size 0 is not counted */
 } mb_carrier;
 
 /* A key is known as an item, by its place in order of falling size. */
@@ -23,15 +24,23 @@ typedef struct {
     uint32_t *owners;     /* by copy. Each item has `replicas` in a row */
     mb_carrier *carriers; /* by member */
     bool keeps_holders;   /* whether a key must stay with one of the members that had it */
+    /* A limit that is tighter than the promise is not worth a key's last holder, or a second round
+     * of moves when a plan is fed back. So it is then taken as a quarter higher. */
+    bool is_lenient;
+    struct mb_market *market; /* for copy_trades.c */
 } mb_sized_copies;
 
 /* Just under 2% more. */
 MB_INLINE uint64_t mb_with_margin(uint64_t load) { return load + load / 51; }
 
-MB_INLINE bool mb_is_overloaded(const mb_carrier *carrier) {
-    return carrier->load > (carrier->huge_copies == 1
-                                ? MB_MIN(mb_with_margin(carrier->huge_load), carrier->huge_limit)
-                                : carrier->limit);
+MB_INLINE uint64_t mb_most_load(const mb_sized_copies *plan, const mb_carrier *carrier) {
+    const uint64_t most =
+        carrier->huge_copies == 1 ? mb_with_margin(carrier->huge_load) : carrier->limit;
+    return MB_MIN(plan->is_lenient ? most + most / 4 : most, carrier->promised);
+}
+
+MB_INLINE bool mb_is_overloaded(const mb_sized_copies *plan, const mb_carrier *carrier) {
+    return carrier->load > mb_most_load(plan, carrier);
 }
 
 /* `sign` is 1 to add a copy, or -1 to take one away. */
@@ -45,7 +54,7 @@ MB_INLINE void mb_carry(mb_carrier *carrier, uint64_t size, int sign) {
 }
 
 /* Every copy has an owner. Nothing moves unless a member is overloaded or far below its aim, and
- * no member becomes overloaded. */
-void mb_trade_copies(mb_sized_copies *plan);
+ * no member is taken above its limit. Returns whether anything moved. */
+bool mb_trade_copies(mb_sized_copies *plan);
 
 #endif

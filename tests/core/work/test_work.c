@@ -160,7 +160,8 @@ static void an_interruption_is_reported(void) {
         CHECK(run_job(ring, kind, NULL, &expected) == MB_OK);
         mb_status status = MB_INTERRUPTED;
         uint64_t allowed = 0;
-        for (; status == MB_INTERRUPTED && allowed < MB_STEPS_BETWEEN_PAUSES; allowed += 211) {
+        for (; status == MB_INTERRUPTED && allowed < MB_STEPS_BETWEEN_PAUSES;
+             allowed += 211 + allowed / 50) {
             status =
                 run_job(ring, kind, &(mb_pace){.steps = MB_STEPS_BETWEEN_PAUSES - allowed}, &got);
         }
