@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from mobius import analysis
 from mobius._util.text import counted
 from mobius.plot._colours import PALETTE
 from mobius.plot._style import axes, check_type, grey
+
+_BAR_POINTS = 5
+_CLUSTER_POINTS = 24
 
 
 def sweep(result: analysis.Sweep, *, ax: Axes | None = None) -> Axes:
@@ -19,17 +26,33 @@ def sweep(result: analysis.Sweep, *, ax: Axes | None = None) -> Axes:
         raise ValueError("there is nothing to draw: one member always has its fair share")
     ax = axes(ax)
     handles = []
-    for number, probes in enumerate(sorted(set(result["probes"]))):
+    settings = sorted(set(result["probes"]))
+    bars = 2 * len(settings)
+    step = min(_BAR_POINTS, _CLUSTER_POINTS / bars)
+    for number, probes in enumerate(settings):
         rows = sorted(row for row in result if row.probes == probes)
         colour = PALETTE[number % len(PALETTE)]
         vnodes = [row.vnodes / result.members for row in rows]
         name = counted(probes, "probe")
-        handles += ax.plot(vnodes, [row.cv for row in rows], "o", color=colour, label=name)
-        ax.plot(vnodes, [row.expected_cv for row in rows], color=colour, linewidth=1.2)
-        ax.plot(vnodes, [row.peak - 1 for row in rows], "^:", color=colour, fillstyle="none")
-        lows = [row.cv_5 for row in rows] + [row.peak_5 - 1 for row in rows]
-        highs = [row.cv_95 for row in rows] + [row.peak_95 - 1 for row in rows]
-        ax.vlines(2 * vnodes, lows, highs, color=colour, alpha=0.35, linewidth=5)
+        bar: dict[str, Any] = {"color": colour, "alpha": 0.35, "linewidth": step}
+        dots = ax.plot(vnodes, [row.cv for row in rows], "o", color=colour, label=name)
+        handles += dots
+        of_cv: list[Artist] = [
+            *dots,
+            *ax.plot(vnodes, [row.expected_cv for row in rows], color=colour, linewidth=1.2),
+            ax.vlines(vnodes, [row.cv_5 for row in rows], [row.cv_95 for row in rows], **bar),
+        ]
+        lows, highs = [row.peak_5 - 1 for row in rows], [row.peak_95 - 1 for row in rows]
+        of_peak: list[Artist] = [
+            *ax.plot(vnodes, [row.peak - 1 for row in rows], "^:", color=colour, fillstyle="none"),
+            ax.vlines(vnodes, lows, highs, **bar),
+        ]
+        # The bars of one setting stand side by side, or they would hide each other.
+        for place, artists in enumerate((of_cv, of_peak), 2 * number):
+            inches = (place - (bars - 1) / 2) * step / 72
+            aside = ax.transData + ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
+            for artist in artists:
+                artist.set_transform(aside)
     plain = grey(ax, 0.6)
     handles += [
         Line2D([], [], color=plain, marker="o", linestyle="", label="cv, measured"),

@@ -148,9 +148,21 @@ def test_loads_of_slots_and_a_member_with_none_are_drawn(ax):
 def test_a_sweep_shows_the_spread_of_its_trials(ax):
     result = analysis.sweep(5, 10, 1, 20)
     (row,) = result
-    bars = plot.sweep(result, ax=ax).collections[0].get_segments()
-    spans = [(low, high) for (_, low), (_, high) in bars]
+    bars = plot.sweep(result, ax=ax).collections
+    spans = [(low, high) for bar in bars for (_, low), (_, high) in bar.get_segments()]
     assert spans == [(row.cv_5, row.cv_95), (row.peak_5 - 1, row.peak_95 - 1)]
+    assert ax.get_ylim()[0] <= row.cv_5 < row.peak_95 - 1 <= ax.get_ylim()[1]
+
+
+def test_the_bars_of_a_sweep_do_not_hide_each_other(ax):
+    bars = plot.sweep(analysis.sweep(5, 10, (1, 2, 8), 5), ax=ax).collections
+    pixels = [
+        bar.get_transform().transform(ends[0])[0] for bar in bars for ends in bar.get_segments()
+    ]
+    width = bars[0].get_linewidth()[0] * ax.figure.dpi / 72
+    assert [right - left for left, right in itertools.pairwise(pixels)] == pytest.approx(
+        [width] * 5
+    )
 
 
 def test_thirty_members_each_have_a_named_bar(ax):
