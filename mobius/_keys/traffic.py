@@ -139,6 +139,8 @@ def _doubles(sizes: Any, wanted: int | None) -> Any:
     problem = f"sizes must be one column of numbers, and this {type(sizes).__name__} is not"
     if isinstance(sizes, (str, bytes, bytearray, Mapping, Set)) or hasattr(type(sizes), "columns"):
         raise TypeError(problem)
+    if isinstance(sizes, memoryview) and (sizes.format, sizes.strides) == ("d", (8,)):
+        return sizes
     if (packed := _from_arrow(sizes)) is not None:
         return packed
     if hasattr(sizes, "to_pylist"):
@@ -176,10 +178,6 @@ def sample(samples: int) -> Iterator[Batch]:
         yield (columns.BUFFER, keys, None), None
 
 
-class NoTrafficError(ValueError):
-    """There are no keys, or all their sizes are 0."""
-
-
 class Totals(NamedTuple):
     """What C found in some batches. `size` is of the rows that have a key."""
 
@@ -197,4 +195,4 @@ class Totals(NamedTuple):
 
     def check_some(self) -> None:
         if not self.size:
-            raise NoTrafficError("there is no traffic to weigh: pass some keys, with sizes above 0")
+            raise ValueError("there is no traffic to weigh: pass some keys, with sizes above 0")

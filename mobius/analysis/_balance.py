@@ -102,8 +102,11 @@ class Balance(Table[MemberRow]):
         self.traffic = spread(ratios(self._shares, alone._shares))
         self.loads = dict(zip(self._names, found.before, strict=True))
         self.hottest = hottest
+        self._set_least_peak(most / found.totals.size)
+
+    def _set_least_peak(self, hottest_share: float) -> None:
         # At best, the hottest key's copies go to the members with the largest fair shares.
-        one_copy = most / found.totals.size / self.replicas
+        one_copy = hottest_share / self.replicas
         ratio = one_copy / sorted(self._fair)[-self.replicas]
         self.least_peak = min(ratio, self.peak) if ratio > 1 + _ROUNDING else 1.0
 

@@ -1,63 +1,70 @@
-"""Reads a log once, and keeps it for several analyses."""
+"""Reads a log once, and keeps all that rebalancing needs: its distinct keys, and some loads."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any, NamedTuple
 
-from mobius import _native
+from mobius import SlotMap, _native
 from mobius._keys.traffic import Batch, Batches, Totals, Traffic
 from mobius._rings.base import Scheme
+from mobius.analysis._balance import Balance, balance
 from mobius.analysis._diff import Diff, diff
 from mobius.analysis._fairness import fractions, ratios, spread
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._loads import tally
 
-_ROW_BYTES = 16  # C's mb_short_row
-_ROWS_IN_A_READ = 1 << 16
+
+class History(NamedTuple):
+    """Loads over all the rows, their first two thirds, and their last third."""
+
+    whole: memoryview[float]
+    early: memoryview[float]
+    late: memoryview[float]
 
 
-class _Replay(Traffic):
-    def __init__(self, batches: Iterator[Batch], *, has_sizes: bool) -> None:
-        self._kept, self.has_sizes, self.is_streamed = batches, has_sizes, True
+class _EachKeyOnce(Traffic):
+    def __init__(self, keys: Any, *, has_sizes: bool) -> None:
+        self._keys, self.has_sizes, self.is_streamed = keys, has_sizes, True
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._kept
+        yield self._keys, None
+
+
+def peak_of_members(ring: Scheme, loads: memoryview[float] | list[float]) -> float:
+    return spread(ratios(fractions(loads), Fleet(ring).fair)).peak
+
+
+def peak_of_slots(ring: SlotMap, loads: memoryview[float]) -> float:
+    return peak_of_members(ring, tally(Fleet(ring), None, 1, loads).before)
 
 
 class KeptLog:
-    """Holds each distinct key in memory, and writes a few bytes for each row to `file`.
+    """Has the loads of the `members` of `before`, and of the `slots` of `after`."""
 
-    It is for rings that have the layout of `before` or of `after`. Null keys are left out.
-    """
-
-    def __init__(self, log: Batches, before: Scheme, after: Scheme, file: IO[bytes]) -> None:
+    def __init__(self, log: Batches, before: Scheme, after: SlotMap) -> None:
         traffic = Traffic(log, None)
-        self._keys: Any
-        self._keys, self.distinct, totals = _native.read_log(before, after, traffic, file.write)
+        keys, self.distinct, self._hottest, totals, *histories = _native.read_log(
+            before, after, traffic
+        )
         self.totals = Totals(*totals)
-        self._file, self._has_sizes = file, traffic.has_sizes
+        self.totals.check_finite()
+        self.totals.check_some()
+        self.members, self.slots = (
+            History(*(memoryview(loads).cast("d") for loads in parts)) for parts in histories
+        )
+        self._before = before
+        self._each_key_once = _EachKeyOnce(keys, has_sizes=traffic.has_sizes)
 
-    def rows(self, start: int = 0, stop: int | None = None) -> Traffic:
-        """Return these rows, to pass once as `keys`."""
-        stop = self.totals.counted if stop is None else stop
-        return _Replay(self._read(start, stop), has_sizes=self._has_sizes)
+    def balance(self, after: SlotMap) -> Balance:
+        """Return what `analysis.balance` would for the whole log, but for `hottest`."""
+        result = balance(after, sizes=self.slots.whole)
+        result.hottest, result.counted, result.nulls = None, self.totals.counted, self.totals.nulls
+        result._set_least_peak(self._hottest / self.totals.size)
+        return result
 
-    def _read(self, start: int, stop: int) -> Iterator[Batch]:
-        for first in range(start, stop, _ROWS_IN_A_READ):
-            self._file.seek(first * _ROW_BYTES)
-            yield self._keys, self._file.read(min(_ROWS_IN_A_READ, stop - first) * _ROW_BYTES)
-
-    def peak(self, ring: Scheme, start: int = 0) -> float:
-        """Return the peak from this row on. `balance` is slower, since it also finds hot keys."""
-        fleet = Fleet(ring)
-        found = tally(fleet, None, 1, self.rows(start))
-        found.totals.check_some()
-        return spread(ratios(fractions(found.before), fleet.fair)).peak
-
-    def diff(self, before: Scheme, after: Scheme) -> Diff:
+    def diff(self, after: SlotMap) -> Diff:
         """Return what `analysis.diff` would for the whole log, with `distinct`."""
-        each_key_once = _Replay(iter([(self._keys, None)]), has_sizes=self._has_sizes)
-        change = diff(before, after, each_key_once)
+        change = diff(self._before, after, self._each_key_once)
         change.nulls, change.repeats = self.totals.nulls, self.totals.counted - self.distinct
         return change

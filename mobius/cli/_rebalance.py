@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from mobius import SlotMap, analysis
-from mobius._keys.traffic import NoTrafficError
 from mobius._rings.base import Scheme
 from mobius._rings.rebalancing import most_parts
-from mobius.analysis._kept_log import KeptLog
+from mobius.analysis._kept_log import KeptLog, peak_of_members, peak_of_slots
 from mobius.cli._changes import make_change, store
 from mobius.cli._output import print_object
 from mobius.cli._reports import print_table, records, report_fields, traffic, working
@@ -22,7 +21,6 @@ _NEARLY_LEVEL = 1.05
 _LEAST_GAIN = 1.03
 # With fewer repeats than this, the keys are a listing of what is stored, and not a log of requests.
 _LEAST_REPEATS = 0.01
-_MOST_BYTES_IN_MEMORY = 1 << 22
 _PRIME_SPLITS = (1009, 10007, 100003)
 
 
@@ -52,29 +50,28 @@ class _Report(NamedTuple):
 
 def _hold_out(log: KeptLog, before: Scheme, unfitted: SlotMap) -> _HeldOut | None:
     rows = log.totals.counted
-    if rows - log.distinct < _LEAST_REPEATS * rows:
+    _, early, late = log.slots
+    if rows - log.distinct < _LEAST_REPEATS * rows or not (any(early) and any(late)):
         return None
-    cut = 2 * rows // 3
-    try:
-        fitted = unfitted.rebalanced(list(unfitted.members), log.rows(stop=cut))
-        peaks = [log.peak(ring, cut) for ring in (before, unfitted, fitted)]
-    except NoTrafficError:  # in one of the two parts
-        return None
-    return _HeldOut(*peaks)
+    fitted = unfitted.rebalanced(list(unfitted.members), sizes=early)
+    return _HeldOut(
+        peak_of_members(before, log.members.late),
+        peak_of_slots(unfitted, late),
+        peak_of_slots(fitted, late),
+    )
 
 
 def _fit(before: Scheme, unfitted: SlotMap, keys: analysis.Batches) -> _Report:
-    with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as file:
-        log = KeptLog(keys, before, unfitted, file)
-        after = unfitted.rebalanced(list(unfitted.members), log.rows())
-        return _Report(
-            after,
-            log.diff(before, after),
-            log.peak(before),
-            analysis.balance(after, log.rows()),
-            _hold_out(log, before, unfitted),
-            is_fitted=after != unfitted,
-        )
+    log = KeptLog(keys, before, unfitted)
+    after = unfitted.rebalanced(list(unfitted.members), sizes=log.slots.whole)
+    return _Report(
+        after,
+        log.diff(after),
+        peak_of_members(before, log.members.whole),
+        log.balance(after),
+        _hold_out(log, before, unfitted),
+        is_fitted=after != unfitted,
+    )
 
 
 def _peaks(report: _Report) -> Iterator[str]:
@@ -90,7 +87,7 @@ def _peaks(report: _Report) -> Iterator[str]:
     yield f"{peaks}, on the very rows that the map is fitted to"
     if not report.is_fitted or held_out.is_worth_it:
         return
-    if held_out.unfitted == held_out.before:
+    if math.isclose(held_out.unfitted, held_out.before):
         yield "This move is not worth making: it does little or nothing for later traffic."
     else:
         yield (

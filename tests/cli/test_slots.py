@@ -149,7 +149,7 @@ def popular(seed, rows, name="user"):
 LEVEL = "rebalance --layout crc32 --count 4 --split 101"
 
 
-@pytest.mark.parametrize("rows", [3001, 300_000])  # the larger is kept in a file
+@pytest.mark.parametrize("rows", [3001, 300_000])
 def test_the_held_out_peak_is_of_the_last_third_of_a_pipe(rows, run):
     users, cut = popular(0, rows), 2 * rows // 3
     report = json.loads(run(f"{LEVEL} --keys - --json", "\n".join(users).encode()))

@@ -1,30 +1,12 @@
 #include "binding/functions/kept_log.h"
 
+#include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
 
-enum { ROWS_IN_A_WRITE = 1 << 14 };
+#include "core/analysis/history.h"
 
-typedef struct {
-    mb_distinct *keys;
-    mb_list rows; /* that are not written yet */
-    PyObject *write;
-} Keeper;
-
-static bool write_rows(Keeper *keeper) {
-    PyObject *written = PyObject_CallFunction(
-        keeper->write, "N", bytes_of(keeper->rows.items, keeper->rows.count, sizeof(mb_short_row)));
-    keeper->rows.count = 0;
-    Py_XDECREF(written);
-    return written != NULL;
-}
-
-static mb_status keep_rows(void *context, const mb_traffic *traffic) {
-    Keeper *keeper = context;
-    const mb_status status = mb_distinct_add(keeper->keys, traffic, &keeper->rows);
-    if (status == MB_OK && keeper->rows.count >= ROWS_IN_A_WRITE && !write_rows(keeper)) {
-        return MB_INTERRUPTED;
-    }
-    return status;
+static mb_status take_rows(void *log, const mb_traffic *traffic) {
+    return mb_log_add(log, traffic);
 }
 
 static void free_keys(PyObject *capsule) {
@@ -33,8 +15,13 @@ static void free_keys(PyObject *capsule) {
     mb_free(keys);
 }
 
-PyObject *keep_log(ModuleState *state, const mb_ring *const rings[2], PyObject *batches,
-                   PyObject *write) {
+static PyObject *wrap_history(const mb_history *history) {
+    return Py_BuildValue("NNN", bytes_of(history->whole, history->cells, sizeof(double)),
+                         bytes_of(history->early, history->cells, sizeof(double)),
+                         bytes_of(history->late, history->cells, sizeof(double)));
+}
+
+PyObject *keep_log(ModuleState *state, const mb_ring *const rings[2], PyObject *batches) {
     mb_distinct *keys = mb_allocate_zeroed(1, sizeof *keys);
     PyObject *capsule = keys ? PyCapsule_New(keys, KEPT_KEYS, free_keys) : PyErr_NoMemory();
     if (!capsule) {
@@ -42,16 +29,16 @@ PyObject *keep_log(ModuleState *state, const mb_ring *const rings[2], PyObject *
         return NULL;
     }
     mb_pace pace = long_call(state);
-    keys->pace = &pace;
-    keys->binary_matters = mb_binary_matters(rings[0], rings[1]);
-    Keeper keeper = {.keys = keys, .write = write};
-    Tallier tallier = {{rings[0], rings[1]}, keep_rows, &keeper, {0}};
-    PyObject *result =
-        read_traffic(state, batches, &tallier) && write_rows(&keeper)
-            ? Py_BuildValue("OnN", capsule, (Py_ssize_t)keys->count, wrap_totals(&tallier.totals))
-            : NULL;
-    keys->pace = NULL;
-    mb_free(keeper.rows.items);
+    mb_log log = {.before = rings[0], .after = rings[1], .keys = keys, .pace = &pace};
+    Tallier tallier = {{rings[0], rings[1]}, take_rows, &log, {0}};
+    PyObject *result = NULL;
+    if (status_is_ok(state, mb_log_open(&log)) && read_traffic(state, batches, &tallier) &&
+        status_is_ok(state, mb_log_finish(&log))) {
+        result = Py_BuildValue("OndNNN", capsule, (Py_ssize_t)keys->count, keys->greatest_total,
+                               wrap_totals(&tallier.totals), wrap_history(&log.members),
+                               wrap_history(&log.slots));
+    }
+    mb_log_close(&log);
     Py_DECREF(capsule);
     return result;
 }

@@ -154,18 +154,17 @@ static PyObject *tally_loads(PyObject *module, PyObject *args) {
     return result;
 }
 
-/* (first ring, second ring, batches, write) -> what keep_log returns */
+/* (first ring, second ring, batches) -> what keep_log returns */
 static PyObject *read_log(PyObject *module, PyObject *args) {
     ModuleState *state = PyModule_GetState(module);
     PyObject *given[2];
     PyObject *batches;
-    PyObject *write;
     Pair pair = {0};
     PyObject *log = NULL;
-    if (PyArg_ParseTuple(args, "OOOO", &given[0], &given[1], &batches, &write) &&
+    if (PyArg_ParseTuple(args, "OO!O", &given[0], state->placement_type, &given[1], &batches) &&
         pin_pair(state, given[0], given[1], &pair)) {
         const mb_ring *const rings[] = {pair.views[0].ring, pair.views[1].ring};
-        log = keep_log(state, rings, batches, write);
+        log = keep_log(state, rings, batches);
     }
     unpin_pair(&pair);
     return log;

@@ -68,14 +68,11 @@ static mb_status take_kept(void *context, const mb_traffic *kept) {
     return tallier->take(tallier->context, &reading->traffic);
 }
 
-static bool read_kept(Reading *reading, PyObject *capsule, const Py_buffer *rows) {
+static bool read_kept(Reading *reading, PyObject *capsule) {
     mb_distinct keys = *(const mb_distinct *)PyCapsule_GetPointer(capsule, KEPT_KEYS);
     mb_pace pace = long_call(reading->state);
     keys.pace = &pace;
-    const size_t count = (size_t)rows->len / sizeof(mb_short_row);
-    return status_is_ok(reading->state,
-                        rows->obj ? mb_distinct_recall(&keys, rows->buf, count, take_kept, reading)
-                                  : mb_distinct_replay(&keys, take_kept, reading));
+    return status_is_ok(reading->state, mb_distinct_replay(&keys, take_kept, reading));
 }
 
 static bool read_batch(KeyConsumer *consumer, PyObject *batch) {
@@ -87,7 +84,7 @@ static bool read_batch(KeyConsumer *consumer, PyObject *batch) {
         return false;
     }
     bool fine = PyCapsule_IsValid(reader, KEPT_KEYS)
-                    ? read_kept(reading, reader, &reading->sizes)
+                    ? read_kept(reading, reader)
                     : read_column(consumer, reader) &&
                           (reading->rows * sizeof(double) == (size_t)reading->sizes.len ||
                            raise_unequal_lengths());

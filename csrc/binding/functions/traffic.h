@@ -18,8 +18,7 @@ typedef struct {
 #define KEPT_KEYS "mobius.kept_keys"
 
 /* Each batch is a reader from mobius._keys.columns, and a buffer of doubles or None. It may also be
- * a capsule from keep_log, and some of the rows that it wrote or, for each key once, None. False
- * with an exception. */
+ * a capsule from keep_log, and None, which gives each key once. False with an exception. */
 bool read_traffic(ModuleState *state, PyObject *batches, Tallier *tallier);
 
 /* Copies and checks a buffer of doubles, one for each slot. Their total is finite and above 0. The

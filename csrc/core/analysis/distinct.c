@@ -1,5 +1,5 @@
-/* A record has the key's last size, its last row if rows are kept, a header, and the key's bytes.
- * The header is twice the key's length, plus 1 if it is binary, in groups of 7 bits. */
+/* A record has the key's last size, its last row or total if that is kept, a header, and the key's
+ * bytes. The header is twice the key's length, plus 1 if it is binary, in groups of 7 bits. */
 #include "core/analysis/distinct.h"
 
 #include "core/util/sort.h"
@@ -14,7 +14,9 @@ static uint8_t *record_at(const mb_distinct *distinct, uint64_t start) {
     return (uint8_t *)distinct->records.items + start;
 }
 
-static size_t header_offset(const mb_distinct *distinct) { return distinct->keeps_rows ? 16 : 8; }
+static size_t header_offset(const mb_distinct *distinct) {
+    return distinct->extra == MB_KEEP_NO_MORE ? 8 : 16;
+}
 
 MB_INLINE mb_bytes key_at(const mb_distinct *distinct, uint64_t start, bool *binary) {
     const uint8_t *next = record_at(distinct, start) + header_offset(distinct);
@@ -30,7 +32,7 @@ static uint64_t start_after(const mb_distinct *distinct, mb_bytes key) {
     return (uint64_t)(key.data + key.size - record_at(distinct, 0));
 }
 
-/* Leaves the size and row to the caller. */
+/* All before the header starts as 0. */
 static mb_status append_record(mb_distinct *distinct, mb_bytes key, bool binary) {
     const size_t most = header_offset(distinct) + LONGEST_HEADER + key.size;
     const uint64_t start = distinct->records.count;
@@ -38,6 +40,7 @@ static mb_status append_record(mb_distinct *distinct, mb_bytes key, bool binary)
     if (!next) {
         return MB_NO_MEMORY;
     }
+    memset(next, 0, header_offset(distinct));
     next += header_offset(distinct);
     uint64_t header = 2 * (uint64_t)key.size + binary;
     for (; header > 0x7F; header >>= 7) {
@@ -115,7 +118,30 @@ static mb_status find_or_add(mb_distinct *distinct, uint64_t hash, mb_bytes key,
     return status;
 }
 
-mb_status mb_distinct_add(mb_distinct *distinct, const mb_traffic *traffic, mb_list *rows) {
+static void note_row(mb_distinct *distinct, uint8_t *record, double size, uint64_t row) {
+    memcpy(record, &size, 8);
+    if (distinct->extra == MB_KEEP_LAST_ROW) {
+        memcpy(record + 8, &row, 8);
+    } else if (distinct->extra == MB_KEEP_TOTAL) {
+        double total;
+        memcpy(&total, record + 8, 8);
+        total += size;
+        memcpy(record + 8, &total, 8);
+        distinct->greatest_total = MB_MAX(distinct->greatest_total, total);
+    }
+}
+
+/* The entry where the search starts is usually the key's own. With this, `distinct` takes 22 ns a
+ * row on a Zipf log, where it would take 26. */
+MB_INLINE void prefetch_record(const mb_distinct *distinct, uint64_t hash) {
+    const uint64_t entry = *home_of(distinct, hash);
+    if (entry) {
+        MB_PREFETCH(record_at(distinct, (entry & PLACE_MASK) - 1));
+        MB_PREFETCH(record_at(distinct, (entry & PLACE_MASK) + header_offset(distinct)));
+    }
+}
+
+mb_status mb_distinct_add(mb_distinct *distinct, const mb_traffic *traffic) {
     const mb_key_block *block = traffic->block;
     const bool is_full = distinct->count + MB_BLOCK > distinct->capacity / 5 * 4;
     mb_status status = is_full ? grow_index(distinct) : MB_OK;
@@ -123,19 +149,15 @@ mb_status mb_distinct_add(mb_distinct *distinct, const mb_traffic *traffic, mb_l
     mb_xxh3_block(block->keys, block->count, 0, hashes);
     for (size_t i = 0; i < block->count && status == MB_OK; i++) {
         MB_PREFETCH(home_of(distinct, hashes[MB_MIN(i + PREFETCH_AHEAD, block->count - 1)]));
+        prefetch_record(distinct, hashes[MB_MIN(i + PREFETCH_AHEAD / 2, block->count - 1)]);
         if (block->nulls[i]) {
             continue;
         }
-        mb_short_row row = {.size = traffic->sizes[i]};
-        status = find_or_add(distinct, hashes[i], block->keys[i], block->binary[i], &row.record);
-        if (status != MB_OK) {
-            return status;
+        uint64_t start;
+        status = find_or_add(distinct, hashes[i], block->keys[i], block->binary[i], &start);
+        if (status == MB_OK) {
+            note_row(distinct, record_at(distinct, start), traffic->sizes[i], traffic->rows[i]);
         }
-        memcpy(record_at(distinct, row.record), &row.size, 8);
-        if (distinct->keeps_rows) {
-            memcpy(record_at(distinct, row.record) + 8, &traffic->rows[i], 8);
-        }
-        status = rows ? mb_list_append(rows, &row, 1, sizeof row) : MB_OK;
     }
     return status;
 }
@@ -151,18 +173,17 @@ typedef struct {
 
 static uint64_t row_at(const mb_distinct *distinct, uint64_t start) {
     uint64_t row = 0;
-    if (distinct->keeps_rows) {
+    if (distinct->extra == MB_KEEP_LAST_ROW) {
         memcpy(&row, record_at(distinct, start) + 8, 8);
     }
     return row;
 }
 
-/* `size` points to a double, at any alignment. */
-MB_INLINE mb_status hand_over(replay *to, uint64_t start, const void *size, bool is_last) {
+MB_INLINE mb_status hand_over(replay *to, uint64_t start, bool is_last) {
     const size_t i = to->block.count++;
     to->block.keys[i] = key_at(to->distinct, start, &to->block.binary[i]);
     to->traffic.rows[i] = row_at(to->distinct, start);
-    memcpy(&to->traffic.sizes[i], size, sizeof(double));
+    memcpy(&to->traffic.sizes[i], record_at(to->distinct, start), sizeof(double));
     if (to->block.count < MB_BLOCK && !is_last) {
         return MB_OK;
     }
@@ -193,7 +214,7 @@ static mb_status replay_by_row(replay *to) {
     status = status == MB_OK ? mb_sort(&order, count, distinct->pace) : status;
     for (size_t i = 0; i < count && status == MB_OK; i++) {
         const uint64_t start = starts[order[i].item];
-        status = hand_over(to, start, record_at(distinct, start), i + 1 == count);
+        status = hand_over(to, start, i + 1 == count);
     }
     mb_free(starts);
     mb_free(order);
@@ -202,33 +223,14 @@ static mb_status replay_by_row(replay *to) {
 
 mb_status mb_distinct_replay(const mb_distinct *distinct, mb_traffic_taker *take, void *context) {
     replay to = {.distinct = distinct, .take = take, .context = context};
-    if (distinct->keeps_rows && distinct->has_repeats) {
+    if (distinct->extra == MB_KEEP_LAST_ROW && distinct->has_repeats) {
         return replay_by_row(&to);
     }
     mb_status status = MB_OK;
     uint64_t start = 0;
     for (size_t i = 0; i < distinct->count && status == MB_OK; i++) {
-        status = hand_over(&to, start, record_at(distinct, start), i + 1 == distinct->count);
+        status = hand_over(&to, start, i + 1 == distinct->count);
         start = next_start(distinct, start);
-    }
-    return status;
-}
-
-static mb_short_row short_row(const void *rows, size_t index) {
-    mb_short_row row;
-    memcpy(&row, (const uint8_t *)rows + index * sizeof row, sizeof row);
-    return row;
-}
-
-mb_status mb_distinct_recall(const mb_distinct *distinct, const void *rows, size_t count,
-                             mb_traffic_taker *take, void *context) {
-    replay to = {.distinct = distinct, .take = take, .context = context};
-    mb_status status = MB_OK;
-    for (size_t i = 0; i < count && status == MB_OK; i++) {
-        const mb_short_row ahead = short_row(rows, MB_MIN(i + PREFETCH_AHEAD, count - 1));
-        MB_PREFETCH(record_at(distinct, ahead.record + header_offset(distinct)));
-        const mb_short_row row = short_row(rows, i);
-        status = hand_over(&to, row.record, &row.size, i + 1 == count);
     }
     return status;
 }

@@ -7,8 +7,12 @@
 
 static mb_status number_zones(mb_failover *failover, const mb_alphabet *alphabet) {
     const mb_roster *roster = &failover->ring->roster;
-    const mb_zones *zones = failover->zones = mb_ring_zones(failover->ring);
-    failover->zone_ranks = zones ? mb_allocate(zones->count, sizeof *failover->zone_ranks) : NULL;
+    const mb_status status = mb_prepare_zones(failover->ring, failover->pace);
+    if (status != MB_OK) {
+        return status;
+    }
+    const mb_zones *zones = failover->zones = mb_ready_zones(failover->ring);
+    failover->zone_ranks = mb_allocate(zones->count, sizeof *failover->zone_ranks);
     if (!failover->zone_ranks) {
         return MB_NO_MEMORY;
     }

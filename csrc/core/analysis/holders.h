@@ -4,11 +4,7 @@
 
 #include "core/ring/replicas.h"
 #include "core/ring/slots.h"
-
-/* Roughly what finding several members costs, for a pace. */
-MB_INLINE uint64_t mb_steps_to_walk(const mb_ring *ring, size_t wanted) {
-    return 20 * (uint64_t)wanted + (ring->scheme->advance ? 0 : 2 * (uint64_t)ring->owners);
-}
+#include "core/ring/steps.h"
 
 /* As `ordered` gives them or, if `spread`, as `replicas` does. The ring has `wanted` owners. */
 MB_CHECKED MB_INLINE mb_status mb_holders_at(mb_walk *walk, mb_bytes key, uint64_t position,
@@ -34,7 +30,8 @@ typedef struct {
     uint32_t *known; /* NULL, or `wanted` ids for each slot. MB_NOBODY first means not known */
 } mb_slot_holders;
 
-/* Finds most of them at once, if that is quicker than asking about `asked` slots one by one. */
+/* Finds most of them at once, if that is quicker than asking about `asked` slots one by one.
+ * If `spread`, the ring's zones have been prepared. */
 MB_CHECKED mb_status mb_slot_holders_prepare(mb_slot_holders *holders, const mb_ring *ring,
                                              bool spread, size_t wanted, size_t asked,
                                              mb_pace *pace);

@@ -27,8 +27,10 @@ typedef struct {
 /* Set `limit`, from 1 to 2^30, and `binary_matters`, and zero the rest. */
 typedef struct {
     size_t limit;
-    bool binary_matters;  /* whether bytes and text that look alike are two keys */
-    mb_counter *counters; /* a hash table, whose capacity is a power of two */
+    bool binary_matters; /* whether bytes and text that look alike are two keys */
+    /* A hash table, whose capacity is a power of two. `balance` takes 15 ns a key on a Zipf log,
+     * and would take 20 with an mb_hash_table that points to the counters. */
+    mb_counter *counters;
     size_t capacity, count;
     double forgotten;   /* no key without a counter has had more */
     double tenth;       /* a key must pass this size to become a candidate */
