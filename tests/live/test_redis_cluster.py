@@ -18,6 +18,13 @@ redis = pytest.importorskip("redis")
 SLOTS = 16_384
 
 
+def wait_until(is_ready):
+    deadline = time.monotonic() + 60
+    while not is_ready():
+        assert time.monotonic() < deadline, "the nodes did not form a cluster"
+        time.sleep(0.05)
+
+
 def start_cluster(loopback, random):
     """Start a few nodes, each with several ranges of slots. Return a client of each, by name."""
     buses = dict(loopback.redis_cluster_node() for _ in range(random.randint(3, 5)))
@@ -28,10 +35,7 @@ def start_cluster(loopback, random):
         node.execute_command("CLUSTER ADDSLOTSRANGE", first, end - 1)
     for one, other in combinations(nodes, 2):
         nodes[one].execute_command("CLUSTER", "MEET", *other, buses[other].port)
-    deadline = time.monotonic() + 60
-    while any(n.cluster("INFO")["cluster_state"] != "ok" for n in nodes.values()):
-        assert time.monotonic() < deadline, "the nodes did not form a cluster"
-        time.sleep(0.05)
+    wait_until(lambda: all(n.cluster("INFO")["cluster_state"] == "ok" for n in nodes.values()))
     return {address.name: node for address, node in nodes.items()}
 
 
@@ -40,7 +44,7 @@ def read_map(cluster):
     ranges = {
         address: [(int(run[0]), int(run[-1])) for run in node["slots"]]
         for address, node in cluster.cluster_nodes().items()
-        if node["slots"] or node["flags"] in ("master", "myself,master")
+        if node["slots"] or {"master", "fail"} & set(node["flags"].split(",")) == {"master"}
     }
     return SlotMap.from_ranges(ranges, layout="redis-cluster")
 
@@ -65,6 +69,32 @@ def test_keys_are_where_the_map_says(loopback, random):
     owners = [holders[key] for key in sent]
     assert list(map(slot_map.get, keys)) == slot_map.get_many(keys) == owners
     assert list(slot_map.assign(texts)) == owners[: len(texts)]
+
+
+def test_an_empty_master_is_a_member_and_a_replica_is_not(loopback):
+    buses = dict(loopback.redis_cluster_node() for _ in range(4))
+    clients = [loopback.enter_context(redis.Redis(*address)) for address in buses]
+    full, empty, no_failover, replica = clients
+    names = [address.name for address in buses]
+    full.execute_command("CLUSTER ADDSLOTSRANGE", 0, SLOTS - 1)
+    no_failover.config_set("cluster-replica-no-failover", "yes")  # which adds a flag
+    for address in list(buses)[1:]:
+        full.execute_command("CLUSTER", "MEET", *address, buses[address].port)
+
+    def flags_seen_by(client):
+        return {name: node["flags"] for name, node in client.cluster("NODES").items()}
+
+    wait_until(lambda: flags_seen_by(replica).get(names[0]) == "master")
+    replica.execute_command("CLUSTER", "REPLICATE", full.cluster("MYID"))
+    wanted = dict(
+        zip(names, ["myself,master", "master", "master,nofailover", "slave"], strict=True)
+    )
+    wait_until(lambda: flags_seen_by(full) == wanted)
+    # A slot that is on its way is still its old master's.
+    full.execute_command("CLUSTER", "SETSLOT", 7, "MIGRATING", empty.cluster("MYID"))
+
+    cluster = loopback.enter_context(redis.RedisCluster.from_url(f"redis://{names[0]}"))
+    assert read_map(cluster).ranges() == {names[0]: [(0, SLOTS - 1)], names[1]: [], names[2]: []}
 
 
 def table_of_command(capfd, *members):
