@@ -89,11 +89,14 @@ def test_both_ways_out_of_a_clash(cls):
 def test_every_way_out_of_small_weights():
     small = dict.fromkeys(names(10), 0.001)
     message = advice(Ring, small)
-    assert re.search(r"usual member has 1.*SlotRing.*0\.001.*weight_multiplier=100", message)
+    assert re.search(r"usual member has 1.*SlotRing.*0\.001.*build it with weight_mul", message)
     assert "0.1.0" not in message
     assert max(Ring(dict.fromkeys(small, 1)).shares().values()) < 0.13
     assert max(SlotRing(small).shares().values()) < 0.11
+    assert message.endswith("weight_multiplier=100")
     assert len(Ring(small, weight_multiplier=100)) == 10
+    assert advice(Ring(["seed"]).set_members, small) == message
+    assert Ring(["seed"], weight_multiplier=100).set_members(small)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ PyObject *raise_status(const ModuleState *state, const mb_layout *layout, mb_sta
                 ? "every weight is under 0.25, which gives each member too few vnodes to be even. "
                   "Scale the weights so that a usual member has 1, or use SlotRing, which takes "
                   "weights as small as 0.001. To keep these weights and accept an uneven "
-                  "ring, pass weight_multiplier=100"
+                  "ring, build it with weight_multiplier=100"
                 : "every weight is under 1/1024, and weights are rounded to 1/65536, so the shares "
                   "would not follow them: scale the weights so that a usual member has 1");
     case MB_FIXED_MEMBERS:
