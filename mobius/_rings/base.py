@@ -17,6 +17,7 @@ from mobius._rings.layouts import Layout, layout_named
 from mobius._rings.member import (
     Member,
     Members,
+    Record,
     make_record,
     member_from_record,
     name_of,
@@ -72,9 +73,24 @@ class Scheme(Placement):
         version = self._version()
         last = getattr(self, "_last_members", None)
         if last is None or last[0] != version:
-            members = {record[0]: member_from_record(record) for record, _ in self._records()}
+            members = {record[0]: member_from_record(record) for record in self._describe()}
             last = self._last_members = version, MappingProxyType(members)
         return last[1]
+
+    def _describe(self) -> list[Record]:
+        """Describe the members so that any ring that is given them places them as this one does.
+
+        One whose name is another's placement key must say that it shares the key, or it would be
+        refused or given a new one.
+        """
+        records = self._records()
+        given = {label for record, label in records if record[1] is not None}
+        if not given or not self._rules.is_native:
+            return [record for record, _ in records]
+        return [
+            (name, name if key is None and label in given else key, weight, zone)
+            for (name, key, weight, zone), label in records
+        ]
 
     @property
     def layout(self) -> str:
@@ -93,11 +109,13 @@ class Scheme(Placement):
 
     def __iter__(self) -> Iterator[str]:
         # Where the order of the list places keys, a ring built from this one's names must have it.
-        return iter(self.members if self._rules.follows_listing else self._names())
+        rules = self._rules
+        order_counts = rules.follows_listing or rules.has_given_table
+        return iter(self.members if order_counts else self._names())
 
     def __repr__(self) -> str:
-        records = self._records()
-        shown = [member_from_record(record) for record, _ in records[:_MOST_MEMBERS_IN_REPR]]
+        records = self._describe()
+        shown = [member_from_record(record) for record in records[:_MOST_MEMBERS_IN_REPR]]
         members = [repr(each.name if each == Member(each.name) else each) for each in shown]
         if len(records) > len(shown):
             members.append(f"<{len(records) - len(shown)} more>")

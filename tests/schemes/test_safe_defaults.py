@@ -5,7 +5,7 @@ import pickle
 import pytest
 from support import KEYS, make, names
 
-from mobius import Member, Rendezvous, Ring, SlotMap, SlotRing
+from mobius import Jump, Member, Rendezvous, Ring, SlotMap, SlotRing
 
 SMALL = {f"m{number}": 0.01 for number in range(100)}
 every_native = pytest.mark.parametrize("kind", ["xxh3", "probes", "rendezvous", "slot-ring"])
@@ -162,10 +162,11 @@ def test_a_present_member_is_never_given_another_key(kind):
     ring = make(kind, ["a", "b"])
     clash = [Member("a"), Member("b"), Member("d", key="a")]
     ring.set_members(clash)
-    assert list(ring.members.values()) == clash
+    shared = [Member("a", key="a"), *clash[1:]]
+    assert list(ring.members.values()) == shared
     assert ring.set_members(clash) is False
     for twin in (type(ring).from_json(ring.to_json()), pickle.loads(pickle.dumps(ring))):
-        assert list(twin.members.values()) == clash
+        assert list(twin.members.values()) == shared
 
     ring.remove("a")
     ring.set_members(clash)
@@ -173,6 +174,29 @@ def test_a_present_member_is_never_given_another_key(kind):
     assert ring.set_members(clash) is False
     ring.set_members([Member("a", weight=2), *clash[1:]])
     assert ring.members["a"] == Member("a", "a#2", 2)
+
+
+@every_native
+@pytest.mark.parametrize("key", ["a", b"a"])
+def test_the_members_of_a_ring_that_shares_a_key_make_the_same_ring(kind, key):
+    ring, follower = make(kind, ["a", "b"]), make(kind, ["b"])
+    ring.add("d", key=key)
+    follower.set_members(ring.members)
+    assert ring == follower == make(kind, ring.members) == eval(repr(ring))
+    assert ring.set_members(ring.members) is False
+    ring.remove("d")
+    assert ring.members["a"] == Member("a")
+
+
+@pytest.mark.parametrize(
+    ("cls", "layout"),
+    [(Jump, "xxh3"), (Ring, "nginx"), (SlotMap, "xxh3"), (SlotMap, "libmemcached")],
+)
+def test_iteration_follows_a_list_whose_order_places_keys(cls, layout):
+    shards = [f"s-{number}" for number in range(12)]
+    ring = cls(shards, layout=layout)
+    for twin in (ring, cls.from_json(ring.to_json())):
+        assert cls([*twin, "s-12"], layout=layout) == cls([*shards, "s-12"], layout=layout)
 
 
 @every_native

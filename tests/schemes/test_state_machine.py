@@ -99,6 +99,17 @@ class Machine(RuleBasedStateMachine):
         free = next(key for n in count(2) if (key := f"{name}#{n}").encode() not in labels)
         return Member(name, known.key if known else free, member.weight, member.zone)
 
+    def described(self):
+        """Return the members as the ring lists them: one that shares its name as a key says so."""
+        members = self.members.values()
+        given = [member for member in members if member.key is not None]
+        return {
+            m.name: Member(m.name, m.name, m.weight, m.zone)
+            if m.key is None and self.is_borrowed(m.name, given)
+            else m
+            for m in members
+        }
+
     def expect(self, members, changed=None):
         """Record a change. With `changed`, keys may move only to or from those members."""
         self.members = {member.name: member for member in members}
@@ -229,7 +240,7 @@ class Machine(RuleBasedStateMachine):
                 if self.are_too_light(self.members.values()):
                     self.least_weight = 0
             self.balancer, self.leases = Balancer(self.ring, 1.1), Counter()
-        self.copies = [*self.copies[-2:], (twin, self.members, self.owners)]
+        self.copies = [*self.copies[-2:], (twin, self.described(), self.owners)]
 
     @rule(key=ANY_KEY, exclude=st.lists(NAMES, max_size=12), n=st.integers(0, 10))
     def look_up(self, key, exclude, n):
@@ -258,7 +269,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def has_the_members(self):
-        assert list(self.ring.members.items()) == list(self.members.items())
+        assert list(self.ring.members.items()) == list(self.described().items())
         assert list(self.ring) == (list if self.kind in FOLLOW_LIST else sorted)(self.members)
         assert len(self.ring) == len(self.members)
         assert self.balancer.loads == dict.fromkeys(self.members, 0) | self.leases

@@ -159,7 +159,8 @@ def test_the_fingerprint_follows_its_specification(ring):
     for name, label, weight, zone in model.of(ring).identity():
         fields += [name, label, struct.pack(">d", weight), zone]
     if isinstance(ring, SlotMap):
-        fields.append(b"".join(struct.pack(">I", list(ring).index(n)) for n in ring.slot_owners()))
+        places = map(sorted(ring).index, ring.slot_owners())
+        fields.append(b"".join(struct.pack(">I", place) for place in places))
     digest = hashlib.sha256()
     for field in fields:
         data = model.as_bytes(field)
