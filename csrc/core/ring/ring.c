@@ -183,6 +183,7 @@ void mb_ring_positions(const mb_ring *ring, const mb_bytes *keys, size_t count,
     }
 }
 
+/* To treat the key as a block of one would add a quarter to `get` on a ring with a hash tag. */
 MB_FLATTEN uint64_t mb_any_key_position(const mb_ring *ring, mb_bytes key) {
     const mb_options *options = &ring->options;
     if (options->layout->hashes_by_xxh3) {

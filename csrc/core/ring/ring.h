@@ -100,10 +100,10 @@ void mb_ring_positions(const mb_ring *ring, const mb_bytes *keys, size_t count,
 /* The rest of mb_key_position. */
 uint64_t mb_any_key_position(const mb_ring *ring, mb_bytes key);
 
-/* The same for one key. XXH3 is compiled apart for seed 0, which saves it several registers. */
+/* The same for one key. */
 MB_INLINE uint64_t mb_key_position(const mb_ring *ring, mb_bytes key) {
-    return MB_LIKELY(ring->native && ring->options.seed == 0) ? mb_xxh3(key, 0)
-                                                              : mb_any_key_position(ring, key);
+    return MB_LIKELY(ring->native) ? mb_xxh3(key, ring->options.seed)
+                                   : mb_any_key_position(ring, key);
 }
 
 /* Probe `number`, from 1, of a key whose first position is this. */
