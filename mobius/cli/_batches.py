@@ -26,6 +26,28 @@ _LAST_ROWS_CHECKED = 5
 _FEWEST_ROWS_IN_TOTAL = 5
 _TOTAL_ROUNDING = 0.001
 
+_AWK = r"""awk -F'" ' '{split($1, a, " "); split($2, b, " "); print a[1] "\t" b[2]}'"""
+_TIME = r"\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[A-Z][a-z]{2} +\d+ \d\d:|\d{10})\S*"
+# How each kind of record starts, and how to choose a field of it. The first that fits is named.
+ACCESS_LOG = (
+    r'(\S+ )+\[\d+/\w+/\d+:[^]]*\] "',
+    "a web server's access log: for each client's address and bytes, pipe it through "
+    f"{_AWK} and pass --keys - --sizes",
+)
+RECORDS = [
+    (r'\[? *\{ *"[^"]*" *:', "JSON: choose a field with --key-column NAME"),
+    ACCESS_LOG,
+    (
+        r"[^,;\t]*[,;\t]|[^|]*\|[^|]*\|",  # one bar is more often part of a key
+        "rows of a table: choose a column with --key-column NAME, and if there is no header, "
+        "name the columns too, as in --columns time,key,size",
+    ),
+    (
+        rf"{_TIME} +\S+ +\S|\w+=\S+ \w+=",
+        "entries of a log: pipe it through awk to keep one field, as in awk '{print $2}'",
+    ),
+]
+
 
 class Batch(NamedTuple):
     """Some rows of a file. Each column is a list or an Arrow array, and a key may be null."""
@@ -40,6 +62,17 @@ class Batch(NamedTuple):
 
 def as_list(column: Any) -> list[Any]:
     return column if isinstance(column, list) else list(column.to_pylist())
+
+
+def refuse_records(lines: list[str], kinds: list[tuple[str, str]], file: str) -> None:
+    """Whole records are all different, so any fleet would seem level on them."""
+    for start, advice in kinds:
+        records = list(filter(re.compile(start).match, lines))
+        if 2 * len(records) > len(lines):
+            raise ValueError(
+                f"the lines of {file}, such as {records[0][:60]!r}, seem to be {advice}. To take "
+                "each whole line as a key, pass --verbatim"
+            )
 
 
 def refuse_floats(keys: list[str], file: str) -> None:

@@ -12,9 +12,7 @@ from mobius.cli._input import import_pyarrow
 
 pa = import_pyarrow()
 
-ROWS_IN_BATCH = 1 << 16
-BLOCK_SIZE = 1 << 22
-"""The bytes of text that go to Arrow at once."""
+TEXT = pa.large_string()
 PIECE_SIZE = 1 << 19
 """The bytes of a block that each of Arrow's threads parses."""
 _MOST_LISTED = 40

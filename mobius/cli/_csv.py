@@ -1,7 +1,8 @@
 """Opens a CSV or TSV file: finds its header and separator, and has Arrow parse its rows.
 
-Arrow is given a block of whole rows at a time. Given the whole stream, it would let a quote that
-is left open swallow the rows after it, and could not go on after a row of another width.
+Arrow gets a block of whole rows at a time, since `open_csv` is no faster and cannot keep the rules.
+It lets an open quote swallow rows, can only skip a row with a spare separator, and aborts the
+process if we stop while its thread waits on a pipe.
 """
 
 from __future__ import annotations
@@ -12,7 +13,6 @@ import re
 from argparse import Namespace
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -20,19 +20,11 @@ from pyarrow import compute  # type: ignore[import-untyped]
 from pyarrow import csv as arrow_csv
 
 from mobius._util.text import counted
-from mobius.cli._columns import (
-    BLOCK_SIZE,
-    PIECE_SIZE,
-    Table,
-    arrow_file,
-    folded,
-    pa,
-    text_of,
-)
+from mobius.cli._batches import ACCESS_LOG, refuse_records
+from mobius.cli._columns import PIECE_SIZE, TEXT, Table, arrow_file, folded, pa, text_of
 from mobius.cli._input import LONGEST_LINE, NOT_UTF8, Input
 
 _MOST_LINES_TO_HEADER = 100
-_SEPARATORS = ",;\t|"
 
 
 class _Row(NamedTuple):
@@ -43,12 +35,17 @@ class _Row(NamedTuple):
     line: int
     end: int
     """Where it ends in the file, in bytes."""
-    text: bytes
+    spaced: int
+    """How many of its separators have a space after them."""
 
     @property
     def width(self) -> int:
         """The number of cells, without the empty ones at the end."""
         return max((at for at, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+
+    @property
+    def padded(self) -> bool:
+        return 0 < self.width - 1 <= self.spaced
 
 
 def _lines(block: bytes) -> io.TextIOWrapper:
@@ -65,16 +62,17 @@ def _split(lines: Iterable[str], separator: str, options: Namespace, *, padded: 
     return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=padded)
 
 
-def _top_rows(top: bytes, separators: str, options: Namespace) -> Iterator[_Row]:
+def _top_rows(lines: list[str], separators: str, options: Namespace) -> Iterator[_Row]:
     """Yield each of the first lines, split at each separator."""
-    lines, start = list(islice(_lines(top), _MOST_LINES_TO_HEADER)), 0
+    start = 0
     for at, line in enumerate(lines):
         for separator in separators:
             # A name in quotes may have a line break, so the row can take in later lines.
             reader = _split(lines[at:], separator, options, padded=True)
             cells = next(reader)
-            text = _bytes("".join(lines[at : at + reader.line_num]))
-            yield _Row(cells, separator, at + 1, start + len(text), text.strip(b"\r\n"))
+            text = "".join(lines[at : at + reader.line_num])
+            end = start + len(_bytes(text))
+            yield _Row(cells, separator, at + 1, end, text.count(f"{separator} "))
         start += len(_bytes(line))
 
 
@@ -99,29 +97,46 @@ def _refuse_second_header(header: _Row, rows: list[_Row], wanted: set[str], file
                 )
 
 
+def _given_header(tables: list[list[_Row]], names: list[str], file: str) -> _Row:
+    """Make a header for --columns. `tables` has the top lines, split at each likely separator."""
+    first = tables[0][0]
+    if len(names) > 1 and list(map(folded, first.cells[: len(names)])) == list(map(folded, names)):
+        return first
+    if len(tables) > 1 and first.separator != "\t":  # a tab is seldom part of a cell
+        raise ValueError(
+            f"the cells of {file} could be separated by {first.separator!r} or by "
+            f"{tables[1][0].separator!r}: put a header on its first line"
+        )
+    return first._replace(cells=names + [""] * (len(first.cells) - len(names)), end=0)
+
+
 def _find_header(source: Input, top: bytes, wanted: set[str], options: Namespace) -> _Row:
     """It is the widest line that has the wanted names, so a title above it makes no difference."""
     if top.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in top[:8]:
         raise ValueError(
             f"{source.name} {NOT_UTF8}. If it is not text, save it as CSV, Parquet or Feather"
         )
-    separators = "\t" + _SEPARATORS if source.extension == ".tsv" else _SEPARATORS
-    rows = list(_top_rows(top, "".join(dict.fromkeys(separators)), options))
-    if not any(row.width for row in rows):
-        raise ValueError(f"{source.name} is empty: a table starts with the names of its columns")
-    least = max(2, len(options.columns or ()))
-    usual = max(
-        separators, key=lambda its: sum(x.width >= least for x in rows if x.separator == its)
-    )
-    usual_rows = [row for row in rows if row.separator == usual and row.width]
-    if options.columns:  # the first row shows how many more there are
-        more = len(usual_rows[0].cells) - len(options.columns)
-        return usual_rows[0]._replace(cells=[*options.columns, *[""] * more], end=0)
+    separators = "\t,;|" if source.extension == ".tsv" or options.columns else ",;\t|"
+    lines = list(islice(_lines(top), _MOST_LINES_TO_HEADER))
+    rows = list(_top_rows(lines, separators, options))
     fitting = [row for row in rows if wanted and wanted <= set(map(folded, row.cells))]
-    header = max(fitting or usual_rows or rows, key=lambda row: row.width)
-    if fitting and not options.verbatim:
-        _refuse_second_header(header, rows, wanted, source.name)
-    return header
+    if fitting and not options.columns:
+        header = max(fitting, key=lambda row: row.width)
+        if not options.verbatim:
+            _refuse_second_header(header, rows, wanted, source.name)
+        return header
+    if not options.verbatim:
+        refuse_records(lines, [ACCESS_LOG], source.name)
+    # No line names the columns, so the separator is the one that splits the most lines.
+    least = max(2, len(options.columns or ()))
+    tables = [[row for row in rows if row.separator == its and row.width] for its in separators]
+    scores = [sum(min(row.width, least) for row in table) for table in tables]
+    if not all(tables):
+        raise ValueError(f"{source.name} is empty: a table starts with the names of its columns")
+    best = [table for table, score in zip(tables, scores, strict=True) if score == max(scores)]
+    if options.columns:
+        return _given_header(best, options.columns, source.name)
+    return max(best[0], key=lambda row: row.width)
 
 
 def _one_value(block: bytes) -> Any:
@@ -130,55 +145,43 @@ def _one_value(block: bytes) -> Any:
     return pa.Array.from_buffers(pa.large_binary(), 1, buffers)
 
 
-class _Reader:
-    def __init__(
-        self, source: Input, header: _Row, blocks: Iterator[bytes], options: Namespace
-    ) -> None:
-        self._source, self._header, self._blocks, self._options = source, header, blocks, options
-        self._separator = header.separator
-        spaced = header.text.count(f"{header.separator} ".encode())
-        self.padded = 0 < header.width - 1 <= spaced
-        self._header_text = (
-            _bytes(header.separator.join(options.columns)) if options.columns else header.text
+def _row_blocks(blocks: Iterator[bytes], header: _Row, file: str) -> Iterator[bytes]:
+    """Yield blocks in which every quoted cell is closed, and ends at its closing quote."""
+    separator, pad = header.separator, " " * header.padded
+    plain = rf'[^"{pad}{separator}\r\n][^{separator}\r\n]*'
+    cell = rf'{" *" * header.padded}(?:"(?:[^"]|"")*"|{plain})?'
+    whole_rows = rf"\A(?:{cell}(?:[{separator}]{cell})*[\r\n])*"
+    rest = b""
+    for block in blocks:
+        block, rest = rest + block, b""
+        if b'"' in block:
+            rest = compute.replace_substring_regex(_one_value(block), whole_rows, "")[0].as_py()
+        yield block[: len(block) - len(rest)]
+        if len(rest) > LONGEST_LINE:
+            break
+    if rest:
+        raise ValueError(
+            f"the row {next(_lines(rest)).rstrip()[:60]!r} of {file} has a quoted cell that does "
+            "not end at a closing quote within 16 MiB: mend it, or pass --no-quotes if quotes are "
+            "plain text in this file"
         )
 
-    def _has_quotes(self, block: bytes) -> bool:
-        return b'"' in block and not self._options.no_quotes
 
-    def _row_blocks(self) -> Iterator[bytes]:
-        """Yield blocks in which every quoted cell is closed, and ends at its closing quote."""
-        separator, pad = f"[{self._separator}]", " " * self.padded
-        plain = rf'[^"{pad}{self._separator}\r\n][^{self._separator}\r\n]*'
-        cell = rf'{" *" * self.padded}(?:"(?:[^"]|"")*"|{plain})?'
-        whole_rows = rf"\A(?:{cell}(?:{separator}{cell})*[\r\n])*"
-        rest = b""
-        for block in self._blocks:
-            block, rest = rest + block, b""
-            if self._has_quotes(block):
-                rest = compute.replace_substring_regex(_one_value(block), whole_rows, "")[0].as_py()
-            if len(rest) < len(block):
-                yield block[: len(block) - len(rest)]
-            if len(rest) > LONGEST_LINE:
-                break
-        if rest:
-            raise ValueError(
-                f"the row {next(_lines(rest)).rstrip()[:60]!r} of {self._source.name} has a quoted "
-                "cell that does not end at a closing quote within 16 MiB: mend it, or pass "
-                "--no-quotes if quotes are plain text in this file"
-            )
-
-    def _parse(self, block: bytes, width: int, indexes: list[int], *, tidied: bool) -> Any:
-        names = [str(index) for index in range(width)]
-        types = {names[index]: pa.large_string() for index in indexes}
-        return arrow_csv.read_csv(
+def _parse(block: bytes, header: _Row, indexes: list[int], options: Namespace) -> Any:
+    """Return None if Arrow refuses the block, or might take for data a row that is not."""
+    has_quotes = b'"' in block and not options.no_quotes
+    if header.padded and has_quotes:
+        return None
+    names = [str(index) for index in range(len(header.cells))]
+    types = {names[index]: TEXT for index in indexes}
+    try:
+        rows = arrow_csv.read_csv(
             arrow_file(block),
-            arrow_csv.ReadOptions(
-                column_names=names, block_size=len(block) if tidied else PIECE_SIZE
-            ),
+            arrow_csv.ReadOptions(column_names=names, block_size=PIECE_SIZE),
             arrow_csv.ParseOptions(
-                delimiter=self._separator,
-                quote_char=(tidied or not self._options.no_quotes) and '"',
-                newlines_in_values=b'"' in block,
+                delimiter=header.separator,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
             ),
             arrow_csv.ConvertOptions(
                 column_types=types,
@@ -188,52 +191,52 @@ class _Reader:
                 check_utf8=False,  # it is done later, and only for text that is not ASCII
             ),
         )
-
-    def _parse_if_tidy(self, block: bytes, indexes: list[int]) -> Any:
-        """Return None if Arrow refuses the block, or might take for data a row that is not."""
-        if (self.padded and self._has_quotes(block)) or (
-            self._header.width > 1 and self._header_text in block
-        ):
-            return None
-        with suppress(pa.ArrowInvalid):
-            rows = self._parse(block, len(self._header.cells), indexes, tidied=False)
-            if not any(part.null_count or b" " in text_of(part) for part in rows[0].chunks):
-                return rows
-            blank_row = rf'(?:\A|[\r\n])[ \t"{self._separator}]+[\r\n]'
-            if not compute.match_substring_regex(_one_value(block), blank_row)[0].as_py():
-                return rows
+    except pa.ArrowInvalid:
         return None
+    # A repeated header or a blank row shows in any one column, which is quicker to search.
+    column = rows[0]
+    name = " " * (header.padded and indexes[0] > 0) + header.cells[indexes[0]]
+    if compute.any(compute.equal(column, _one_value(_bytes(name))[0])).as_py():
+        return None
+    if column.null_count or any(b" " in text_of(part) for part in column.chunks):
+        blank_row = rf'(?:\A|[\r\n])[ \t"{header.separator}]+[\r\n]'
+        if compute.match_substring_regex(_one_value(block), blank_row)[0].as_py():
+            return None
+    return rows
 
-    def _tidied(self, block: bytes) -> bytes:
-        """Drop blank rows, repeated headers, and padding before and after the cells."""
-        header, width = self._header, self._header.width
-        names, text = header.cells[:width], io.StringIO()
-        writer = csv.writer(text, delimiter=self._separator)
-        for cells in _split(_lines(block), self._separator, self._options, padded=self.padded):
-            if not "".join(cells).strip() or (width > 1 and cells[:width] == names):
-                continue
-            if len(cells) < width or "".join(cells[len(header.cells) :]).strip():
-                raise ValueError(
-                    f"the row {self._separator.join(cells)[:60]!r} of {self._source.name} has "
-                    f"{counted(len(cells), 'cell')}, where the columns on line {header.line} need "
-                    f"{len(header.cells)}: complete it, or quote any cell with {self._separator!r}"
-                )
-            writer.writerow(cells[:width])
-        return _bytes(text.getvalue())
 
-    def read(self, indexes: list[int]) -> Iterator[Any]:
-        for block in self._row_blocks():
-            if (rows := self._parse_if_tidy(block, indexes)) is not None:
-                yield rows
-            elif block := self._tidied(block):
-                yield self._parse(block, self._header.width, indexes, tidied=True)
+def _data_rows(block: bytes, header: _Row, file: str, options: Namespace) -> Iterator[list[str]]:
+    """Leave out blank rows and repeated headers, and allow spare separators after the cells."""
+    width, most = header.width, len(header.cells)
+    for cells in _split(_lines(block), header.separator, options, padded=header.padded):
+        if not "".join(cells).strip() or (width > 1 and cells[:width] == header.cells[:width]):
+            continue
+        if len(cells) < width or "".join(cells[most:]).strip():
+            raise ValueError(
+                f"the row {header.separator.join(cells)[:60]!r} of {file} has "
+                f"{counted(len(cells), 'cell')}, where the columns on line {header.line} need "
+                f"{most}: complete it, or quote any cell with {header.separator!r}"
+            )
+        yield cells
 
 
 def open_csv(
     source: Input, top: bytes, blocks: Iterator[bytes], wanted: set[str], options: Namespace
 ) -> Table:
     """`top` is the first block of lines, and `wanted` has the folded names of some columns."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * (LONGEST_LINE + BLOCK_SIZE)))
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_LINE))
     header = _find_header(source, top, wanted, options)
-    reader = _Reader(source, header, chain([top[header.end :]], blocks), options)
-    return Table(header.cells[: header.width], reader.read, header.separator, reader.padded)
+    blocks = chain([top[header.end :]], blocks)
+
+    def read(indexes: list[int]) -> Iterator[Any]:
+        for block in blocks if options.no_quotes else _row_blocks(blocks, header, source.name):
+            if (rows := _parse(block, header, indexes, options)) is None:
+                columns: dict[int, list[bytes | None]] = {index: [] for index in indexes}
+                for cells in _data_rows(block, header, source.name, options):
+                    for index, column in columns.items():
+                        column.append(_bytes(cells[index]) or None)
+                arrays = [pa.array(its, pa.large_binary()).view(TEXT) for its in columns.values()]
+                rows = pa.table(arrays, list(map(str, indexes)))
+            yield rows
+
+    return Table(header.cells[: header.width], read, header.separator, header.padded)

@@ -1,7 +1,8 @@
 """Opens a file of JSON Lines, and has Arrow parse the wanted fields.
 
 Arrow is told each field's type. Left to guess, it would turn text that looks like a date into a
-date, and would refuse a file for a field that is not wanted.
+date, and would refuse a file for a field that is not wanted. It gets a block at a time, since
+`open_json` cannot go on when a type widens, as from 1 to 1.5.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from typing import Any
 
 from pyarrow import json as arrow_json  # type: ignore[import-untyped]
 
-from mobius.cli._columns import PIECE_SIZE, Table, arrow_file, folded, pa
+from mobius.cli._columns import PIECE_SIZE, TEXT, Table, arrow_file, folded, pa
 from mobius.cli._input import NOT_UTF8, Input
 
 Path = tuple[str, ...]
@@ -24,7 +25,7 @@ Path = tuple[str, ...]
 
 _LEAST_ROWS_SEARCHED = 100
 _NULL = re.compile(rb"\s*null")
-_TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
+_TYPES = {str: TEXT, int: pa.int64(), float: pa.float64()}
 
 
 def _fields(record: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -45,7 +45,10 @@ def _fail(error: OSError) -> NoReturn:
 
 
 def _files_in(folder: str) -> list[str]:
-    """Return every file that is not hidden or empty."""
+    """Return every file that is not hidden or empty.
+
+    Arrow's FileSelector would go round a loop of links, and list the same files many times.
+    """
     files: list[str] = []
     seen: dict[Path, str] = {}
     checked: set[Path] = set()

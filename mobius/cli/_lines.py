@@ -11,9 +11,11 @@ from mobius.cli._batches import (
     FIRST_KEYS_CHECKED,
     HAS_NUL,
     HAS_STRAY_SPACE,
+    RECORDS,
     SPACES,
     Batch,
     refuse_floats,
+    refuse_records,
 )
 from mobius.cli._input import NOT_UTF8, Input
 from mobius.cli._sizes import Sizes
@@ -30,28 +32,6 @@ _NEEDS_SIZE = "must be a key, a tab and a size"
 _HAS_SIZE = (
     "ends in a tab and a number: pass --sizes if that is the key's size, --key-column for a table "
     "with a header, or --verbatim if it is part of the key"
-)
-_ACCESS_LOG_TO_SIZES = (
-    r"""awk -F'" ' '{split($1, a, " "); split($2, b, " "); print a[1] "\t" b[2]}'"""
-)
-_TIME = r"\[?(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:|[A-Z][a-z]{2} +\d+ \d\d:|\d{10})\S*"
-# How each kind of record starts, and how to choose a field of it. The first that fits is named.
-_RECORDS = (
-    (r'\[? *\{ *"[^"]*" *:', "JSON: choose a field with --key-column NAME"),
-    (
-        r'(\S+ )+\[\d+/\w+/\d+:[^]]*\] "',
-        "a web server's access log: for each client's address and bytes, pipe it through "
-        f"{_ACCESS_LOG_TO_SIZES} and pass --keys - --sizes",
-    ),
-    (
-        r"[^,;\t]*[,;\t]|[^|]*\|[^|]*\|",  # one bar is more often part of a key
-        "rows of a table: choose a column with --key-column NAME, and if there is no header, "
-        "name the columns too, as in --columns time,key,size",
-    ),
-    (
-        rf"{_TIME} +\S+ +\S|\w+=\S+ \w+=",
-        "entries of a log: pipe it through awk to keep one field, as in awk '{print $2}'",
-    ),
 )
 
 
@@ -121,16 +101,9 @@ class _Checker:
         return lines
 
     def judge_first_keys(self) -> None:
-        """Whole records are all different, so any fleet would seem level on them."""
         keys, self._first_keys = self._first_keys or [], None
         refuse_floats(keys, self._source.name)
-        for start, advice in _RECORDS if len(keys) > 1 else _RECORDS[:2]:
-            records = list(filter(re.compile(start).match, keys))
-            if 2 * len(records) > len(keys):
-                raise ValueError(
-                    f"the lines of {self._source.name}, such as {records[0][:60]!r}, seem to be "
-                    f"{advice}. To take each whole line as a key, pass --verbatim"
-                )
+        refuse_records(keys, RECORDS if len(keys) > 1 else RECORDS[:2], self._source.name)
 
 
 def read_blocks(source: Input, options: Namespace) -> Iterator[str]:

@@ -1,4 +1,8 @@
-"""Reads keys and sizes from a table of any format, so that one value always has one meaning."""
+"""Reads keys and sizes from a table of any format, so that one value always has one meaning.
+
+Files are opened one by one, since `pyarrow.dataset` takes no pipe, and loads pandas, which takes
+as long as reading millions of rows.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +11,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import unquote
 
-from pyarrow import compute  # type: ignore[import-untyped]
+from pyarrow import compute, ipc, parquet  # type: ignore[import-untyped]
 
 from mobius.cli._batches import (
     FIRST_KEYS_CHECKED,
@@ -22,23 +27,15 @@ from mobius.cli._batches import (
     Batch,
     refuse_floats,
 )
-from mobius.cli._columnar import open_feather, open_parquet
-from mobius.cli._columns import (
-    BLOCK_SIZE,
-    ROWS_IN_BATCH,
-    Table,
-    find_columns,
-    folded,
-    pa,
-    text_of,
-    wanted_columns,
-)
+from mobius.cli._columns import TEXT, Table, find_columns, folded, pa, text_of, wanted_columns
 from mobius.cli._csv import open_csv
 from mobius.cli._input import NOT_UTF8, Input
 from mobius.cli._json_lines import open_json_lines
 from mobius.cli._sizes import MISSING, Sizes
 
-_TEXT = pa.large_string()
+BLOCK_SIZE = 1 << 22
+"""The bytes of text that go to Arrow at once."""
+_ROWS_IN_BATCH = 1 << 16
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view(), pa.uuid())
 _LAST_BYTES_OF_SPACES = [space.encode()[-1:] for space in SPACES]
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -51,18 +48,56 @@ def _partitions(path: str) -> dict[str, str | None]:
     return {name: None if value in ("", _NULL_PARTITION) else value for name, value in pairs}
 
 
+def _seekable(source: Input, stack: ExitStack) -> Any:
+    """Parquet and Feather end with their index, so a pipe or a compressed file is copied out."""
+    if source.file.seekable() and not source.compression:
+        return source.file
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    copy.writelines(iter(partial(source.read, BLOCK_SIZE), b""))
+    return copy
+
+
+def _open_parquet(source: Input, whole: Any) -> Table:
+    # With a buffer and no reading ahead, not even one row group is held whole.
+    file = parquet.ParquetFile(
+        whole, buffer_size=1 << 20, pre_buffer=False, arrow_extensions_enabled=True
+    )
+    names = file.schema_arrow.names
+
+    def read(indexes: list[int]) -> Iterator[Any]:
+        wanted = [names[index] for index in indexes]
+        source.bar.unit, done = "rows", 0
+        for rows in file.iter_batches(_ROWS_IN_BATCH, columns=wanted, use_threads=False):
+            done += len(rows)
+            source.bar.update(done, file.metadata.num_rows)
+            yield pa.Table.from_batches([rows.select(wanted)])
+
+    return Table(names, read)
+
+
+def _open_feather(source: Input, file: Any) -> Table:
+    def read(indexes: list[int]) -> Iterator[Any]:
+        options = ipc.IpcReadOptions(included_fields=indexes, use_threads=False)
+        batches = ipc.open_file(file, options=options)
+        source.bar.unit = "batches"
+        for number in range(batches.num_record_batches):
+            source.bar.update(number, batches.num_record_batches)
+            yield pa.Table.from_batches([batches.get_batch(number)])
+
+    return Table(ipc.open_file(file).schema.names, read)
+
+
 def _open(source: Input, wanted: set[str], options: Namespace, stack: ExitStack) -> Table:
     """The content shows the format, since a pipe has no name and a log may have any."""
     start = source.peek(8)
     # A byte of Thrift follows Parquet's mark, which tells it from a CSV column named PAR1.
     if start.startswith(b"PAR1\x15") or source.extension == ".parquet":
-        return open_parquet(source, stack)
+        return _open_parquet(source, _seekable(source, stack))
     if start.startswith(b"ARROW1\0"):
-        return open_feather(source, stack)
+        return _open_feather(source, _seekable(source, stack))
     blocks = source.line_blocks(BLOCK_SIZE, options.encoding)
     top = next(blocks, b"")
-    is_json = re.match(rb'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\})', top)
-    if (is_json or source.extension in (".jsonl", ".ndjson")) and not options.columns:
+    if re.match(rb'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\})', top) and not options.columns:
         return open_json_lines(source, top, blocks, wanted)
     return open_csv(source, top, blocks, wanted, options)
 
@@ -72,7 +107,7 @@ def _plain(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
         return _plain(column.dictionary).take(column.indices)
     is_text = column.type in (pa.string(), pa.string_view(), pa.null())
-    return column.cast(_TEXT) if is_text else column
+    return column.cast(TEXT) if is_text else column
 
 
 def _usable(sizes: Any) -> bool:
@@ -87,7 +122,6 @@ class _Cells:
     def __init__(self, source: Input, table: Table, options: Namespace) -> None:
         self._source, self._table, self._options = source, table, options
         self._sizes = Sizes(options.decimal, points_may_group=table.separator not in (None, ","))
-        self._first_keys: dict[str, list[str]] = {name: [] for name in options.key_columns}
         self._rows_read = 0
 
     def _complain(self, at: int, problem: str) -> ValueError:
@@ -129,11 +163,11 @@ class _Cells:
 
     def _key(self, column: Any, name: str) -> Any:
         kind = column.type
-        if kind == _TEXT:
+        if kind == TEXT:
             return self._text(column)
         # Databases export a numeric id as a decimal. It and a date are the text that CSV has.
         if pa.types.is_date32(kind) or (pa.types.is_decimal(kind) and kind.scale == 0):
-            return column.cast(_TEXT)
+            return column.cast(TEXT)
         if not (
             pa.types.is_integer(kind) or pa.types.is_fixed_size_binary(kind) or kind in _BINARY
         ):
@@ -146,8 +180,10 @@ class _Cells:
     def _plain_numbers(self, column: Any) -> Any:
         """Return the sizes if Arrow can read them all beyond doubt, and otherwise None."""
         text = text_of(column)
+        if b" " in text:
+            column = compute.ascii_trim(column, " ")
         if b"-" in text or b"l" in text or b"L" in text:  # each of MISSING has one, or is null
-            column = compute.if_else(compute.is_in(column, pa.array(MISSING, _TEXT)), None, column)
+            column = compute.if_else(compute.is_in(column, pa.array(MISSING, TEXT)), None, column)
         if self._sizes.decimal == ",":
             column = compute.replace_substring(column, ",", ".")
         with suppress(pa.ArrowInvalid):
@@ -162,8 +198,8 @@ class _Cells:
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             if _usable(sizes := column.cast(pa.float64(), safe=False)):
                 return sizes
-            column, reader = sizes.cast(_TEXT), Sizes(".", points_may_group=False)
-        elif kind != _TEXT:
+            column, reader = sizes.cast(TEXT), Sizes(".", points_may_group=False)
+        elif kind != TEXT:
             raise ValueError(
                 f"column {self._options.size_column!r} of {self._source.name} holds {kind}, and a "
                 "size must be a number"
@@ -188,18 +224,13 @@ class _Cells:
         if sizes is not None and sizes.null_count:
             missing = compute.and_(sizes.is_null(), _have_keys(keys)).true_count
             sizes = sizes.fill_null(0)
-        if (room := FIRST_KEYS_CHECKED - self._rows_read) > 0:
-            for name, column in zip(options.key_columns, keys, strict=True):
-                if column.type == _TEXT:
-                    self._first_keys[name] += filter(None, column[:room].to_pylist())
+        if not (self._rows_read or options.verbatim):
+            for column in keys:
+                if column.type == TEXT:
+                    first = column[:FIRST_KEYS_CHECKED].to_pylist()
+                    refuse_floats(list(filter(None, first)), self._source.name)
         self._rows_read += len(columns[0])
-        if self._rows_read >= FIRST_KEYS_CHECKED:
-            self.judge_first_keys()
         return Batch(keys, sizes, missing, labels)
-
-    def judge_first_keys(self) -> None:
-        while self._first_keys and not self._options.verbatim:
-            refuse_floats(self._first_keys.popitem()[1], self._source.name)
 
 
 def _have_keys(keys: list[Any]) -> Any:
@@ -207,7 +238,7 @@ def _have_keys(keys: list[Any]) -> Any:
 
 
 def _read(source: Input, path: str, options: Namespace, stack: ExitStack) -> Iterator[Batch]:
-    partitions = {} if path == "-" else _partitions(path)
+    partitions = _partitions(path)
     in_file = set(map(folded, wanted_columns(options))) - set(map(folded, partitions))
     table = _open(source, in_file, options, stack)
     if options.columns and table.separator is None:
@@ -219,17 +250,11 @@ def _read(source: Input, path: str, options: Namespace, stack: ExitStack) -> Ite
     own = sorted({index for index in indexes if index < len(table.names)}) or [0]
     cells = _Cells(source, table, options)
     for part in table.read(own):
-        for rows in part.to_batches(ROWS_IN_BATCH):
-            if len(rows):
-                yield cells.batch(
-                    [
-                        rows.column(own.index(index))
-                        if index < len(table.names)
-                        else pa.repeat(pa.scalar(partitions[names[index]], _TEXT), len(rows))
-                        for index in indexes
-                    ]
-                )
-    cells.judge_first_keys()
+        for rows in filter(len, part.to_batches(_ROWS_IN_BATCH)):
+            columns = dict(zip(own, rows.columns, strict=True))
+            for index in set(indexes) - set(own):
+                columns[index] = pa.repeat(pa.scalar(partitions[names[index]], TEXT), len(rows))
+            yield cells.batch([columns[index] for index in indexes])
 
 
 def read_table(source: Input, path: str, options: Namespace) -> Iterator[Batch]:

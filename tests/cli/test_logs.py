@@ -124,6 +124,30 @@ def test_columns_names_the_leading_columns(separator, header, run):
         assert run(f"{GET} trace --columns ,user") == lines_of(RING, USERS)
 
 
+@pytest.mark.parametrize("options", ["--key-column ip", "--key-column ip --columns ip"])
+def test_an_access_log_is_not_a_table(options, run):
+    assert "awk" in run(f"balance --count 2 --keys - {options}", ACCESS_LOG.encode(), status=1)
+
+
+def test_columns_does_not_guess_between_separators(run):
+    command = f"{BALANCE} - --columns user,bytes"
+    expected = report_of(analysis.balance(RING, ["x", "y"], sizes=[1.5, 2.5]))
+    assert run(command, b"x\t1,5\ny\t2,5\n") == expected
+    assert "put a header on its first line" in run(command, b"x;1,5\ny;2,5\n", status=1)
+    assert run(command, b"User;Bytes\nx;1,5\ny;2,5\n") == expected
+
+
+@pytest.mark.parametrize("header", ["time,user", '"time","user"'])
+@pytest.mark.parametrize("again", ["time,user", '"time","user"', 'time,"user"'])
+def test_a_repeated_header_is_no_key_however_it_is_quoted(header, again, run):
+    assert run(f"{GET} -", f"{header}\n1,x\n{again}\n2,y\n".encode()) == lines_of(RING, "xy")
+
+
+def test_keys_that_start_like_their_column_are_left_to_arrow(run, monkeypatch):
+    monkeypatch.delattr("mobius.cli._csv._data_rows")
+    assert run(f"{GET} - --columns ,user", TRACE.encode()) == lines_of(RING, USERS)
+
+
 @pytest.fixture(params=[100, 1 << 20], ids=["many blocks", "one block"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(_tables, "BLOCK_SIZE", request.param)

@@ -390,6 +390,6 @@ def test_a_folder_that_keeps_old_versions_is_refused(log, run):
 
 
 def test_line_breaks_in_cells_need_no_tidying(blocks, run, monkeypatch):
-    monkeypatch.delattr(_csv._Reader, "_tidied")
+    monkeypatch.delattr(_csv, "_data_rows")
     save("log.csv", LOG.replace("\n7,", '\n"two ""short""\r\nlines",'))
     assert run(f"{BALANCE} log.csv") == TRUTH
