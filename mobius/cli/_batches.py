@@ -34,14 +34,14 @@ ACCESS_LOG = (
     "a web server's access log: for each client's address and bytes, pipe it through "
     f"{_AWK} and pass --keys - --sizes",
 )
+ROWS_OF_TABLE = (
+    "rows of a table: choose a column with --key-column NAME, and if there is no header, "
+    "name the columns too, as in --columns time,key,size"
+)
 RECORDS = [
     (r'\[? *\{ *"[^"]*" *:', "JSON: choose a field with --key-column NAME"),
     ACCESS_LOG,
-    (
-        r"[^,;\t]*[,;\t]|[^|]*\|[^|]*\|",  # one bar is more often part of a key
-        "rows of a table: choose a column with --key-column NAME, and if there is no header, "
-        "name the columns too, as in --columns time,key,size",
-    ),
+    (r"[^,;\t]*[,;\t]|[^|]*\|[^|]*\|", ROWS_OF_TABLE),  # one bar is more often part of a key
     (
         rf"{_TIME} +\S+ +\S|\w+=\S+ \w+=",
         "entries of a log: pipe it through awk to keep one field, as in awk '{print $2}'",

@@ -12,6 +12,7 @@ from mobius.cli._batches import (
     HAS_NUL,
     HAS_STRAY_SPACE,
     RECORDS,
+    ROWS_OF_TABLE,
     SPACES,
     Batch,
     refuse_floats,
@@ -103,7 +104,10 @@ class _Checker:
     def judge_first_keys(self) -> None:
         keys, self._first_keys = self._first_keys or [], None
         refuse_floats(keys, self._source.name)
-        refuse_records(keys, RECORDS if len(keys) > 1 else RECORDS[:2], self._source.name)
+        kinds = RECORDS if len(keys) > 1 else RECORDS[:2]
+        if self._options.sizes:  # tabs separate these fields, so a comma is part of the key
+            kinds = [(r".*\t", ROWS_OF_TABLE)]
+        refuse_records(keys, kinds, self._source.name)
 
 
 def read_blocks(source: Input, options: Namespace) -> Iterator[str]:

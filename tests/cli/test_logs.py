@@ -115,6 +115,12 @@ def test_keys_that_only_resemble_records(keys, run):
     assert run("get --ring ring.json", "\n".join(keys).encode()) == lines_of(RING, keys)
 
 
+def test_only_a_tab_makes_records_of_lines_with_sizes(run):
+    keys = ["Smith, Ann", "51.5,-0.1"]
+    assert run(f"get {save('lines', keys, [1, 2])}") == lines_of(RING, keys)
+    assert "--columns" in run("get --count 2 --sizes", b"0\tx\t1\n1\ty\t2\n", status=1)
+
+
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("header", ["", "time,user,bytes,client,call,ttl\n"])
 def test_columns_names_the_leading_columns(separator, header, run):
