@@ -65,7 +65,8 @@ def work_at_scale() -> Iterator[Row]:
 def a_million_keys() -> Iterator[Row]:
     for name, timer in jobs_on(Ring(names(1_000)), 1_000_000):
         seconds = min(timer(), timer()) * 1e6
-        yield Row(f"{name}, a million keys", 1_000, seconds, "our budget of one second", 1, 0.8)
+        floor = 0.8 if "3 replicas" in name else 1  # those place three million copies
+        yield Row(f"{name}, a million keys", 1_000, seconds, "our budget of one second", 1, floor)
 
 
 def lopsided_fleets() -> Iterator[Row]:

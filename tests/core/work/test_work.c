@@ -151,7 +151,9 @@ static void a_failed_allocation_never_changes_a_plan(void) {
     }
 }
 
-/* A pace that cannot pause calls the work off, here after ever more steps. */
+static bool stop(const void *context) { return false; }
+
+/* The first pause stops the work, and comes after ever more steps. */
 static void an_interruption_is_reported(void) {
     mb_ring *ring = zoned_ring("Ring", MEMBERS);
     for (job kind = 0; kind < JOBS; kind++) {
@@ -162,8 +164,9 @@ static void an_interruption_is_reported(void) {
         uint64_t allowed = 0;
         for (; status == MB_INTERRUPTED && allowed < MB_STEPS_BETWEEN_PAUSES;
              allowed += 211 + allowed / 50) {
-            status =
-                run_job(ring, kind, &(mb_pace){.steps = MB_STEPS_BETWEEN_PAUSES - allowed}, &got);
+            status = run_job(ring, kind,
+                             &(mb_pace){.pause = stop, .steps = MB_STEPS_BETWEEN_PAUSES - allowed},
+                             &got);
         }
         CHECK(status == MB_OK && allowed > 10000 && memcmp(&got, &expected, sizeof got) == 0);
     }
