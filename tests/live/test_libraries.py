@@ -99,14 +99,12 @@ def test_uhashring_adding_a_node_again_sets_its_weight(layout, random):
 
 
 @both_layouts
-def test_uhashring_hashes_the_name_of_a_bytes_enum_and_we_its_value(layout):
+def test_a_bytes_enum_is_hashed_as_it_prints(layout):
     keys = list(
         enum.Enum("Blob", {f"n{number}": b"%d" % number for number in range(40)}, type=bytes)
     )
     ours, theirs = both_rings(layout, dict.fromkeys("abcde", 1))
-    assert ours.get_many(keys) == [theirs.get_node(key.value) for key in keys]
-    assert ours.get_many(map(str, keys)) == [theirs.get_node(key) for key in keys]
-    assert ours.get_many(keys) != ours.get_many(map(str, keys))
+    assert ours.get_many(keys) == [theirs.get_node(key) for key in keys]
 
 
 def test_jump_hash(random):
