@@ -131,9 +131,8 @@ def test_integer_layouts_name_the_row_of_a_key_that_they_refuse(scheme):
     calls = [balance, lambda *given: diff(make(), *given)]
     calls += [failures if scheme is Jump else lambda _, keys: ring.rebalanced(names(3), keys)]
     for call in calls:
-        with pytest.raises(ValueError, match=r"row 3\b") as caught:
+        with pytest.raises(ValueError, match="row 3, counting from 0"):
             call(ring, Batches(keys))
-        assert caught.value.row == 3
 
 
 def test_only_real_integers_show_how_they_fill_the_slots():

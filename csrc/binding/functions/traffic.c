@@ -19,19 +19,6 @@ static bool raise_unequal_lengths(void) {
                         "keys and sizes differ in length: give one size for each key");
 }
 
-/* The error has an attribute `row`, so that the command line can say where in its file that is. */
-static bool raise_in_row(const char *format, unsigned long long row) {
-    PyObject *error =
-        PyObject_CallFunction(PyExc_ValueError, "N", PyUnicode_FromFormat(format, row));
-    PyObject *number = error ? PyLong_FromUnsignedLongLong(row) : NULL;
-    if (number && PyObject_SetAttrString(error, "row", number) == 0) {
-        PyErr_SetObject(PyExc_ValueError, error);
-    }
-    Py_XDECREF(number);
-    Py_XDECREF(error);
-    return false;
-}
-
 static bool read_block(void *context, const mb_key_block *block) {
     Reading *reading = context;
     Tallier *tallier = reading->tallier;
@@ -45,17 +32,20 @@ static bool read_block(void *context, const mb_key_block *block) {
     }
     size_t bad = mb_traffic_fill(&reading->traffic, block, sizes, &tallier->totals);
     if (bad < block->count) {
-        return raise_in_row("the size in row %llu is missing, negative or infinite: each key needs "
+        return PyErr_Format(PyExc_ValueError,
+                            "the size in row %llu is missing, negative or infinite: each key needs "
                             "a finite size of 0 or more",
-                            reading->traffic.rows[bad]);
+                            (unsigned long long)reading->traffic.rows[bad]);
     }
     for (size_t i = 0; i < 2 && tallier->rings[i]; i++) {
         bad = mb_next_refused(tallier->rings[i], block, 0);
         if (bad < block->count) {
-            return raise_in_row("layout 'integer' cannot place the key in row %llu. It takes only "
-                                "integers and their decimal text, and in Jump only those from 0 to "
-                                "2**64 - 1: for other keys, use a layout that hashes them",
-                                reading->traffic.rows[bad]);
+            return PyErr_Format(
+                PyExc_ValueError,
+                "layout 'integer' cannot place the key in row %llu, counting from 0. It takes only "
+                "integers and their decimal text, and in Jump only those from 0 to "
+                "2**64 - 1: for other keys, use a layout that hashes them",
+                (unsigned long long)reading->traffic.rows[bad]);
         }
     }
     return status_is_ok(reading->state, tallier->take(tallier->context, &reading->traffic));
