@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/analysis/failover.h"
+#include "core/analysis/history.h"
 #include "core/analysis/levelling.h"
 #include "core/analysis/loads.h"
 #include "support/support.h"
@@ -139,6 +140,40 @@ static bool try_failover(const mb_ring *ring, bool exactly) {
     return failed;
 }
 
+static void check_history(const mb_history *history, double total) {
+    CHECK(history->early_rows == 2 * BLOCKS * KEYS / 3);
+    for (size_t cell = 0; cell < history->cells; cell++) {
+        CHECK(history->early[cell] + history->late[cell] == history->whole[cell]);
+        total -= history->whole[cell];
+    }
+    CHECK(total == 0);
+}
+
+static bool try_log(const mb_ring *before, const mb_ring *after) {
+    mb_distinct keys = {0};
+    mb_log log = {.before = before, .after = after, .keys = &keys};
+    mb_totals totals = {0};
+    mb_status status = mb_log_open(&log);
+    for (int i = 0; status == MB_OK && i < BLOCKS; i++) {
+        mb_key_block block;
+        mb_traffic traffic;
+        make_traffic(&block, &traffic, &totals);
+        status = mb_log_add(&log, &traffic);
+    }
+    status = status == MB_OK ? mb_log_finish(&log) : status;
+    const bool failed = allocation_failed();
+    CHECK(status == MB_OK || (failed && status == MB_NO_MEMORY));
+    if (status == MB_OK) {
+        check_history(&log.members, totals.size);
+        check_history(&log.slots, totals.size);
+        CHECK(keys.count == DISTINCT_KEYS);
+        CHECK(keys.greatest_total == (double)BLOCKS * KEYS * KEYS / 2);
+    }
+    mb_log_close(&log);
+    mb_distinct_clear(&keys);
+    return failed;
+}
+
 /* One member starts with most of the slots. Returns whether an allocation failed. */
 static bool try_levelling(uint32_t members) {
     enum { SLOTS = 4 * MOST_MEMBERS };
@@ -179,6 +214,12 @@ void check_analysis(const mb_ring *before, const mb_ring *after, size_t replicas
     for (allocation = 0; !is_levelled[members]; allocation++) {
         fail_allocation(allocation);
         is_levelled[members] = !try_levelling(members);
+    }
+    for (allocation = 0; !exactly && after->scheme->has_slot_table; allocation++) {
+        fail_allocation(allocation);
+        if (!try_log(before, after)) {
+            break;
+        }
     }
     for (allocation = 0; has_order; allocation += 1 + allocation) {
         fail_allocation(allocation);
