@@ -100,6 +100,7 @@ LONG = [
     ("distribute", slow_keys, lambda ring: distribute(ring, ENDLESS())),
     ("distribute", slow_keys, lambda ring: distribute(ring, MANY)),
     ("leaders", list, lambda _: mobius.leaders({"a": ENDLESS()})),
+    ("balance", one_light_zone, lambda ring: analysis.balance(ring, [1], replicas=3)),
     ("balance", slow_keys, lambda ring: analysis.balance(ring, MANY)),
     ("balance", lambda: Ring(names(30_000)), lambda ring: analysis.balance(ring, replicas=3)),
     (
