@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "binding/readers/key_blocks.h"
+#include "binding/readers/column.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
 

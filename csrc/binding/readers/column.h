@@ -35,4 +35,9 @@ Py_ssize_t expected_rows(const Source *source);
 /* For a source that has an iterable. False with an exception. */
 bool read_objects(const KeyConsumer *consumer, const Source *source);
 
+/* Hands every row to the consumer, on the calling thread. False with an exception. */
+bool read_source(const KeyConsumer *consumer, const Source *source);
+/* The same, for a `reader` that mobius._keys.columns chose: it opens and closes the source. */
+bool read_column(const KeyConsumer *consumer, PyObject *reader);
+
 #endif

@@ -3,8 +3,8 @@
 
 #include "binding/convert/arguments.h"
 #include "binding/convert/exclusions.h"
+#include "binding/readers/column.h"
 #include "binding/readers/iterable.h"
-#include "binding/readers/key_blocks.h"
 #include "binding/runtime/errors.h"
 #include "binding/runtime/long_calls.h"
 #include "binding/runtime/parts.h"
