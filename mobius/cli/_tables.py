@@ -97,7 +97,8 @@ def _open(source: Input, wanted: set[str], options: Namespace, stack: ExitStack)
         return _open_feather(source, _seekable(source, stack))
     blocks = source.line_blocks(BLOCK_SIZE, options.encoding)
     top = next(blocks, b"")
-    if re.match(rb'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\})', top) and not options.columns:
+    is_json = re.match(rb'\s*(\[\s*)?\{\s*("[^"]*"\s*:|\})', top)
+    if (is_json or source.extension in (".jsonl", ".ndjson")) and not options.columns:
         return open_json_lines(source, top, blocks, wanted)
     return open_csv(source, top, blocks, wanted, options)
 

@@ -204,6 +204,11 @@ def test_a_bad_line_of_json(line, message, blocks, run):
     assert message in run(f"{BALANCE} log", status=1)
 
 
+def test_a_bad_first_line_of_json(run):
+    Path("log.jsonl").write_text(f"# exported today\n{JSON_LINES}")
+    assert "it starts '# exported today'" in run(f"{BALANCE} log.jsonl", status=1)
+
+
 @pytest.mark.parametrize("form", ["csv", "json", "parquet", "feather"])
 def test_a_hive_partition_is_a_column(form, run):
     for folder in (
