@@ -13,7 +13,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mobius.cli._terminal import ProgressBar
+from mobius._util.progress_bar import ProgressBar
 
 LONGEST_LINE = 1 << 24
 # A slot map of 2^24 slots, no two neighbours with one owner, is stored in about a fifth of this.

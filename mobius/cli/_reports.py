@@ -11,6 +11,7 @@ from mobius import analysis
 from mobius._keys.traffic import DEFAULT_SAMPLES
 from mobius._rings.base import Scheme
 from mobius._util.progress import reporting_to
+from mobius._util.progress_bar import ProgressBar
 from mobius.analysis._diff import copies_to_make
 from mobius.analysis._fleet import Fleet
 from mobius.analysis._result import MOST_ROWS_SHOWN, Table
@@ -30,7 +31,7 @@ from mobius.cli._rings import (
     weights_by_name,
     with_order,
 )
-from mobius.cli._terminal import ProgressBar, UsageError
+from mobius.cli._terminal import UsageError
 
 _TRIALS_IN_PLOT = 20
 _MOST_VNODES_IN_PLOT = 1 << 21

@@ -8,7 +8,8 @@ import pytest
 from support import KEYS, peak_memory
 
 from mobius import Ring, analysis
-from mobius.cli import _terminal, main
+from mobius._util import progress_bar
+from mobius.cli import main
 
 from .shared import RING, make_log, report_of
 
@@ -77,7 +78,7 @@ def test_plot(command, run, tmp_path):
 
 @pytest.mark.parametrize("command", ["balance --keys keys.txt", "failures --probes 2", "recommend"])
 def test_progress_shows_only_on_a_terminal(command, run, monkeypatch, capfd):
-    monkeypatch.setattr(_terminal, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress_bar, "QUIET_SECONDS", 0)
     quiet = run(f"{command} --count 3")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     main([*command.split(), "--count", "3"])

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from support import peak_memory
 
 from mobius import analysis
-from mobius.cli import _terminal, main
+from mobius._util import progress_bar
+from mobius.cli import main
 
 from .shared import RING, lines_of, log_text, make_log, report_of
 
@@ -345,7 +346,7 @@ def test_memory_does_not_grow_with_the_rows(run, monkeypatch):
 def test_progress(name, run, monkeypatch, capfd):
     save("log.csv", LOG)
     save_parquet()
-    monkeypatch.setattr(_terminal, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress_bar, "QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     main(f"{BALANCE} {name}".split())
     out, err = capfd.readouterr()
