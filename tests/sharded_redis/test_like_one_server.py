@@ -199,6 +199,8 @@ def test_scripts(changing, fleet):
     transaction = changing.pipeline()
     add(keys=[MOVING], args=[2], client=transaction)
     assert transaction.execute() == [7]
+    transaction.register_script("return 'from a pipeline'")(keys=[MOVING])
+    assert transaction.execute() == [b"from a pipeline"]
     with pytest.raises(redis.exceptions.NoScriptError):
         changing.evalsha("0" * 40, 1, MOVING)
 

@@ -7,14 +7,19 @@ import pytest
 from .fleet import MARKER, MOVING, NEW, OLD, Stepper, command, key_from, mover, redis
 
 # isort: split
-from mobius.integrations.redis import RingMismatchError, _transfer
+from mobius.integrations.redis import RingMismatchError, ShardingError, _transfer
 from mobius.integrations.redis._marker import replace_markers
+from mobius.integrations.redis._steps import raw
 
 pytestmark = pytest.mark.usefixtures("no_wait")
 
 
 def members_of(request):
-    return set(request.batches) if hasattr(request, "batches") else {request.member}
+    """A WATCH that is sent alone only keeps a connection, so its order does not matter."""
+    if not hasattr(request, "batches"):
+        return {request.member}
+    keeping = [raw("WATCH", MARKER.encode())]
+    return {member for member, commands in request.batches.items() if commands != keeping}
 
 
 def every_order(start):
@@ -143,8 +148,9 @@ def test_a_slow_mover_keeps_an_acknowledgement(fleet):
 
 def test_a_slow_mover_does_not_bring_back_a_key_that_expired(fleet):
     client = ready(fleet, "moving")
+    slow = begin(client, "move").run_until("PEXPIRETIME")
     fleet.servers["a"].set(MOVING, 1, px=300)
-    slow = begin(client, "move").run_until("RESTORE")
+    slow.step()
     time.sleep(0.31)
     assert client.delete(MOVING) == 0
     slow.finish()
@@ -300,3 +306,62 @@ def test_a_failure_on_one_member_leaves_no_watch_on_another(fleet, monkeypatch):
             pipeline.incr(MOVING).incr(key_from("b", "c")).execute()
     fleet.mark("starting", OLD, NEW)
     assert client.clients["a"].pipeline().get(MOVING).execute() == [b"1"]
+
+
+@pytest.mark.parametrize("others", [[], [f"{{{MOVING}}}:sibling"]])
+def test_a_busy_key_that_has_moved_does_not_hold_up_a_call(fleet, others):
+    client, busy = ready(fleet, "moving"), ready(fleet, "moving")
+    fleet.servers["a"].mset(dict.fromkeys([MOVING, *others], 1))
+    call = command(client, "EXISTS", MOVING, *others).run_until("WATCH")
+    for _ in range(30):
+        busy.incr(MOVING)
+        if not call.is_done:
+            call.step()
+    assert call.is_done
+    assert (call.result, client.get(MOVING)) == (1 + len(others), b"31")
+
+
+@pytest.mark.parametrize("transaction", [None, False, True])
+def test_a_scan_of_one_key_misses_nothing_when_the_key_moves(either, transaction):
+    client, fields = either.client(NEW, OLD), {b"%d" % number for number in range(2000)}
+    client.hset(MOVING, mapping=dict.fromkeys(fields, 1))
+    cursor, seen, has_moved = None, set(), False
+    while cursor != 0:
+        if transaction is None:
+            cursor, page = client.hscan(MOVING, cursor or 0, count=100)
+        else:
+            pipeline = client.pipeline(transaction).hscan(MOVING, cursor or 0, count=100)
+            ((cursor, page),) = pipeline.execute()
+        seen.update(page)
+        if len(seen) > 1000 and not has_moved:
+            has_moved = client.move_keys() == 1
+    assert has_moved
+    assert seen == fields
+
+
+def test_scan_iter_trusts_no_page_from_before_the_move_ended(fleet, monkeypatch):
+    ring = type(OLD)(["c"])
+    client, scan = fleet.blocking(ring, OLD), redis.Redis.scan
+    client.set(MOVING, 1)
+
+    def scan_and_move(*args):
+        page = scan(*args)
+        client.move_keys()
+        return page
+
+    monkeypatch.setattr(redis.Redis, "scan", scan_and_move)
+    with pytest.raises(ShardingError, match="during a change"):
+        list(client.scan_iter())
+
+
+def test_a_transaction_never_runs_once_its_watch_is_lost(fleet):
+    """APPEND is new to the client, which can ask any member about it."""
+    client = fleet.blocking(OLD)
+    pipeline = client.pipeline()
+    pipeline.watch(MOVING)
+    fleet.servers["a"].set(MOVING, "theirs")
+    client.clients["a"].connection_pool.disconnect()
+    pipeline.multi()
+    with pytest.raises(redis.ConnectionError):
+        pipeline.append(MOVING, " and ours").execute()
+    assert client.get(MOVING) == b"theirs"

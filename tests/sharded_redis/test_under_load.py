@@ -194,6 +194,37 @@ def test_a_call_is_cancelled_at_each_turn_of_the_event_loop(fleet, state):
     assert turns > 3
 
 
+@pytest.mark.parametrize("state", ["none", "starting", "settled"])
+def test_a_transaction_needs_only_one_connection(either, state):
+    if state != "none":
+        either.mark(state, *([NEW] if state == "settled" else [OLD, NEW]))
+    client = either.client(*([OLD] if state == "none" else [NEW, OLD]), max_connections=1)
+    client.set(MOVING, 1)
+    pipeline = client.pipeline()
+    pipeline.watch(MOVING)
+    assert (pipeline.get(MOVING), pipeline.strlen(MOVING)) == (b"1", 1)
+    with pytest.raises(redis.ResponseError, match="WRONGTYPE"):
+        pipeline.llen(MOVING)
+    pipeline.multi()
+    assert pipeline.incr(MOVING).execute() == [2]
+
+
+def test_tasks_that_wait_for_connections_do_not_deadlock(fleet):
+    def connect(name):
+        url = f"redis://{fleet.addresses[name].name}"
+        pool = redis.asyncio.BlockingConnectionPool.from_url(url, max_connections=1, timeout=30)
+        return redis.asyncio.Redis.from_pool(pool)
+
+    async def main():
+        async with AsyncShardedRedis(NEW, connect, previous=OLD) as client:
+            calls = (client.mget(COUNTERS[at : at + 10]) for at in range(0, 200, 10))
+            return await asyncio.gather(*calls)
+
+    fleet.blocking(OLD).mset(dict.fromkeys(COUNTERS[:200], 1))
+    fleet.mark("moving", OLD, NEW)
+    assert fleet.runner.run(main()) == [[b"1"] * 10] * 20
+
+
 def test_closing(either):
     client = either.client(OLD, client_name="closing")
 

@@ -93,7 +93,7 @@ class ShardedRedis(_Sharded, CoreCommands):
         self._router.remember_script(script)
         return Script(_as_plain(self), script)
 
-    def script_load(self, script: Any) -> Any:
+    def script_load(self, script: Any) -> str:  # type: ignore[override]
         """Return the SHA-1 for `evalsha`, which loads the script where needed."""
         return self._router.remember_script(script)
 
@@ -101,6 +101,7 @@ class ShardedRedis(_Sharded, CoreCommands):
         self, match: Any = None, count: int | None = None, _type: str | None = None, **options: Any
     ) -> Iterator[Any]:
         """Go through the keys of every member. Raise ShardingError during a change."""
+        self._run(self._router.refuse_scan_during_change())
         for member in self._placement.new.names:
             client, cursor = self._wire.clients[member], None
             while cursor != 0:
@@ -177,7 +178,7 @@ class AsyncShardedRedis(_Sharded, AsyncCoreCommands):  # type: ignore[misc]
         self._router.remember_script(script)
         return AsyncScript(_as_plain(self), script)
 
-    async def script_load(self, script: Any) -> Any:
+    async def script_load(self, script: Any) -> str:  # type: ignore[override]
         """Return the SHA-1 for `evalsha`, which loads the script where needed."""
         return self._router.remember_script(script)
 
@@ -185,6 +186,7 @@ class AsyncShardedRedis(_Sharded, AsyncCoreCommands):  # type: ignore[misc]
         self, match: Any = None, count: int | None = None, _type: str | None = None, **options: Any
     ) -> AsyncIterator[Any]:
         """Go through the keys of every member. Raise ShardingError during a change."""
+        await self._wire.run(self._router.refuse_scan_during_change())
         for member in self._placement.new.names:
             client, cursor = self._wire.clients[member], None
             while cursor != 0:

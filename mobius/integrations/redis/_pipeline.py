@@ -59,10 +59,15 @@ class _Queue(Routed):
     def execute_command(self, *args: Any, **options: Any) -> Any:
         """Queue a command, or run it at once between `watch` and `multi`."""
         if self._watch and not self._after_multi:
-            # Not on the watching connection, since the keys may have left that member.
-            return self._wire.finish(self._wire.run(self._router.command((args, options))))
+            # It is routed as any other, since the keys may have left the member that watches them.
+            steps = self._router.command((args, options))
+            return self._wire.finish(self._wire.run(steps, self._links))
         self._commands.append((args, options))
         return self
+
+    def register_script(self, script: Any) -> Any:
+        self._router.remember_script(script)
+        return super().register_script(script)  # type: ignore[misc]
 
     def _check_watch(self) -> None:
         if self._watch and not self._links:

@@ -22,6 +22,7 @@ from redis.client import EMPTY_RESPONSE, NEVER_DECODE
 from redis.exceptions import NoScriptError, RedisError, ResponseError, WatchError
 
 from mobius.integrations.redis._commands import CommandTable, Effect, Usage, word
+from mobius.integrations.redis._cursors import for_new_owner, for_old_owner, from_old_owner
 from mobius.integrations.redis._errors import ShardingError
 from mobius.integrations.redis._marker import GET_MARKER, MARKER, OUR_PREFIX, Markers, Stage
 from mobius.integrations.redis._placement import Placement, Route, Text, text_of
@@ -93,7 +94,7 @@ class Router:
             (reply,) = yield from self._run([(route, self._by_text(command), keys, effect)])
             return checked(reply)
         try:
-            return (yield Call(route[1], command))
+            return (yield Call(route[1], for_new_owner(command)))
         except NoScriptError:
             if (by_text := self._by_text(command)) is command:
                 raise
@@ -136,10 +137,9 @@ class Router:
         keys = [*watch.keys] if watch else []
         for args, _ in sent:
             keys += (yield from self._usage(args)).keys
-        replies = (yield from self._atomically(sent, keys, watch)) if keys else []
-        parsed = iter(map(self._parse, sent, replies))
+        results = iter((yield from self._atomically(sent, keys, watch)) if keys else [])
         return [
-            options[EMPTY_RESPONSE] if options and EMPTY_RESPONSE in options else next(parsed)
+            options[EMPTY_RESPONSE] if options and EMPTY_RESPONSE in options else next(results)
             for _, options in commands
         ]
 
@@ -150,18 +150,20 @@ class Router:
         _SCRIPTS[sha.upper()] = encoded
         return sha
 
-    def scanned(self, member: str, keys: Sequence[Any]) -> Steps[list[Any]]:
-        """Return those of a member's keys that a command can reach, unless keys may be moving."""
-        placement = self.placement
+    def refuse_scan_during_change(self) -> Steps[None]:
         stages = yield from self.markers.stages(
-            placement.names if placement.is_changing else [member]
+            self.placement.names if self.placement.is_changing else ()
         )
-        if placement.is_changing and set(stages.values()) != {Stage.AFTER}:
+        if set(stages.values()) - {Stage.AFTER}:
             raise ShardingError(
                 "scan_iter could miss keys during a change. Call it once move_keys() has finished"
             )
+
+    def scanned(self, member: str, keys: Sequence[Any]) -> Steps[list[Any]]:
+        """Return those of a member's keys that a command can reach, unless a change has begun."""
+        yield from self.markers.stages([member])
         keys = [key for key in keys if not self._encode(key).startswith(OUR_PREFIX)]
-        owners = placement.new.owners_or_none(self._texts(keys))
+        owners = self.placement.new.owners_or_none(self._texts(keys))
         return [key for key, owner in zip(keys, owners, strict=True) if owner == member]
 
     def _encode(self, value: Any) -> bytes:
@@ -253,12 +255,13 @@ class Router:
             for at, piece in pending.items():
                 if piece[0] in early:
                     groups[piece[0][0]][at] = piece
-            replies |= yield from self._run_early(groups)
+            for at, result in (yield from self._run_early(groups)).items():
+                replies[at] = from_old_owner(pending[at][1], result)
             pending = {at: piece for at, piece in pending.items() if at not in replies}
 
         batches = defaultdict(list)
-        for (_, member), command, _, _ in pending.values():
-            batches[member].append(command)
+        for (old, new), command, _, _ in pending.values():
+            batches[new].append(command if old == new else for_new_owner(command))
         answers = {member: iter(its) for member, its in (yield Round(batches)).items()}
         return [
             next(answers[piece[0][1]]) if at in pending else replies[at]
@@ -301,7 +304,7 @@ class Router:
         look = [raw("WATCH", MARKER), GET_MARKER]
         replies = yield from ask_each(dict.fromkeys(members, look), for_caller)
         late = [m for m in members if self.markers.note(m, replies[m][1], asked_at) != Stage.BEFORE]
-        yield from ask_each({member: [UNWATCH] for member in late}, for_caller)
+        yield from ask_each({member: [UNWATCH] for member in late})
         return [member for member in members if member not in late]
 
     def _enter(self, route: Route, keys: Sequence[Any], for_caller: bool) -> Steps[str]:
@@ -322,11 +325,11 @@ class Router:
                 member = route[0 if (yield from self._prepare({route: keys})) else 1]
                 if member != watch.member:
                     raise WatchError("The watched keys have moved to another member.")
-            outcome: list[Any] | None = yield from ask(
-                member, *_in_multi(commands), for_caller=watch is not None
-            )
-            if outcome is not None:
-                return outcome
+            is_early = member != route[1]
+            sent = list(map(for_old_owner if is_early else for_new_owner, commands))
+            if (outcome := (yield from ask(member, *_in_multi(sent)))) is not None:
+                results = map(self._parse, sent, outcome)
+                return list(map(from_old_owner, sent, results) if is_early else results)
             if watch:
                 raise WatchError("Watched variable changed.")
 
@@ -345,7 +348,7 @@ class Router:
 
 
 def _commands(group: Mapping[int, Piece]) -> list[Command]:
-    return [command for _, command, _, _ in group.values()]
+    return [for_old_owner(command) for _, command, _, _ in group.values()]
 
 
 def _in_multi(commands: Sequence[Command]) -> list[Command]:

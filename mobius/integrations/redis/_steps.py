@@ -29,6 +29,9 @@ class Round(NamedTuple):
     for_caller: bool = False
     """Whether a WATCH is the caller's own, which outlasts the call."""
 
+    def starts_own_watch(self) -> bool:
+        return not self.for_caller and any(its[0][0][0] == "WATCH" for its in self.batches.values())
+
 
 class Sleep(NamedTuple):
     seconds: float

@@ -19,7 +19,16 @@ from typing import Any
 from mobius.integrations.redis._errors import RingMismatchError, shown
 from mobius.integrations.redis._marker import MARKER, Markers, Stage
 from mobius.integrations.redis._placement import Route
-from mobius.integrations.redis._steps import EXEC, MULTI, UNWATCH, Steps, ask, checked, raw
+from mobius.integrations.redis._steps import (
+    EXEC,
+    MULTI,
+    UNWATCH,
+    Steps,
+    ask,
+    ask_each,
+    checked,
+    raw,
+)
 
 # The server's time for WATCH grows with the square of the number of keys.
 MOST_KEYS = 256
@@ -54,7 +63,7 @@ while count < #KEYS and size < tonumber(ARGV[1]) do
         size = size + #value
     end
 end
-return {{marker, now, count, cmsgpack.pack(entries)}}
+return {{marker, now, count, #entries > 0 and cmsgpack.pack(entries) or ''}}
 """
 
 # A deadline is capped at the largest Lua number that Redis takes as an integer.
@@ -94,16 +103,23 @@ def transfer(markers: Markers, route: Route, keys: Sequence[Any]) -> Steps[int]:
     while done < len(keys):
         batch = keys[done : done + limit]
         started = monotonic()
-        target_ms, digest = yield from ask(
-            target, raw("WATCH", MARKER, *batch), raw("EVAL", _LOOK, len(batch), *batch)
-        )
-        marker, source_ms, count, values = yield from ask(
-            source, raw("EVAL", _DUMP, len(batch) + 1, *batch, MARKER, MOST_BYTES)
-        )
+        look = [raw("WATCH", MARKER, *batch), raw("EVAL", _LOOK, len(batch), *batch)]
+        # The source's WATCH only keeps its connection for the dump. To wait for that connection
+        # while holding the target's could deadlock bounded pools.
+        replies = yield from ask_each({target: look, source: [raw("WATCH", MARKER)]})
+        target_ms, digest = replies[target][1]
+        dump = raw("EVAL", _DUMP, len(batch) + 1, *batch, MARKER, MOST_BYTES)
+        replies = yield from ask_each({source: [dump, UNWATCH]})
+        marker, source_ms, count, values = replies[source][0]
         offset = clock_offset(target_ms, source_ms, (monotonic() - started) * 1000)
         if _has_finished(markers, source, marker):
             yield from ask(target, UNWATCH)
             break
+        if not values:
+            # They have moved already. If they are busy, a watched transaction would never succeed.
+            yield from ask(target, UNWATCH)
+            done, limit = done + count, min(2 * limit, MOST_KEYS)
+            continue
         restore = raw("EVAL", _RESTORE, len(batch), *batch, digest, values, offset)
         outcome = yield from ask(target, MULTI, restore, EXEC)
         if outcome is None or not checked(outcome[0]):

@@ -16,7 +16,7 @@ import redis
 import redis.asyncio
 
 from mobius.integrations.redis._errors import shown
-from mobius.integrations.redis._steps import Call, Command, Round, Sleep, Steps, T
+from mobius.integrations.redis._steps import Call, Command, Round, Sleep, Steps, T, checked
 
 Client = TypeVar("Client")
 
@@ -117,16 +117,28 @@ class Wire:
         self.clients: Clients[Any] = Clients(names, connect, self.client_class)
 
     async def run(self, steps: Steps[T], callers: Watching | None = None) -> T:
-        """Carry out each request. `callers` keeps the links of the caller's own WATCH."""
+        """Carry out each request. `callers` keeps the links of the caller's own WATCH.
+
+        They serve any request that leaves that WATCH alone, since their pools may have no more.
+        """
         ours: Watching = {}
         try:
             request = next(steps)
             while True:
-                is_callers = isinstance(request, Round) and request.for_caller
-                watching = callers if is_callers and callers is not None else ours
+                if (
+                    callers is None
+                    or ours
+                    or (type(request) is Round and request.starts_own_watch())
+                ):
+                    watching = ours
+                else:
+                    watching = callers
+                watches = len(watching)
                 try:
                     result = await self.perform(request, watching)
                 except redis.RedisError as error:
+                    if len(watching) < watches:
+                        raise  # the steps must not go on as if the keys were still watched
                     request = steps.throw(error)
                 else:
                     request = steps.send(result)
@@ -141,11 +153,13 @@ class Wire:
     async def perform(self, request: Call | Round | Sleep, watching: Watching) -> Any:
         if isinstance(request, Round):
             return await self._round(request.batches, watching)
-        if isinstance(request, Call):
-            args, options = request.command
-            client = self.clients[request.member]
-            return await self.wait(client.execute_command(*args, **options or {}))
-        return await self.wait(self.sleep(request.seconds))
+        if isinstance(request, Sleep):
+            return await self.wait(self.sleep(request.seconds))
+        member, command = request
+        if member in watching:
+            return checked((await self._round({member: [command]}, watching))[member][0])
+        args, options = command
+        return await self.wait(self.clients[member].execute_command(*args, **options or {}))
 
     async def drop(self, links: dict[str, Link]) -> None:
         """Give connections back to their pools, even if we are cancelled meanwhile."""
