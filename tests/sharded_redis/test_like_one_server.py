@@ -9,6 +9,9 @@ from mobius import Jump, Rendezvous, Ring, SlotMap, SlotRing
 
 from .fleet import MOVING, NEW, OLD, STAYING, mover, redis
 
+# isort: split
+from mobius.integrations.redis._wire import Link
+
 pytestmark = pytest.mark.usefixtures("no_wait")
 
 FAR_OFF = int(time.time() * 1000) + 10**9
@@ -162,6 +165,17 @@ def test_keys_of_every_kind_go_from_class_to_class(either):
         assert client.exists("k1", b"k1", memoryview(b"k1"), "ключ1", 12, 1.5) == 6
         assert all(after[f"ключ{n}".encode()] == new.get(f"ключ{n}") for n in range(100))
         assert client.pipeline().get("k1").get(b"k1").execute() == [b"1", b"1"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+@pytest.mark.parametrize(
+    "value", ["", "two words\r\n", "é", "x" * 100_000, b"\xff", 1.5], ids=lambda v: repr(v)[:9]
+)
+def test_arguments_are_sent_as_redis_py_sends_them(fleet, encoding, value):
+    client = fleet.blocking(OLD, encoding=encoding, protocol=2)
+    link = Link(client.clients["a"], client.clients["a"].connection_pool.make_connection())
+    commands = [("SET", "key", value), ("OBJECT ENCODING", "key")]
+    assert b"".join(link.pack(commands)) == b"".join(link.connection.pack_commands(commands))
 
 
 def test_the_integer_layout(fleet):

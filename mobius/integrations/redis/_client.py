@@ -93,7 +93,7 @@ class ShardedRedis(_Sharded, CoreCommands):
         self._router.remember_script(script)
         return Script(_as_plain(self), script)
 
-    def script_load(self, script: Any) -> str:  # type: ignore[override]
+    def script_load(self, script: Any) -> str:
         """Return the SHA-1 for `evalsha`, which loads the script where needed."""
         return self._router.remember_script(script)
 
@@ -178,7 +178,7 @@ class AsyncShardedRedis(_Sharded, AsyncCoreCommands):  # type: ignore[misc]
         self._router.remember_script(script)
         return AsyncScript(_as_plain(self), script)
 
-    async def script_load(self, script: Any) -> str:  # type: ignore[override]
+    async def script_load(self, script: Any) -> str:
         """Return the SHA-1 for `evalsha`, which loads the script where needed."""
         return self._router.remember_script(script)
 

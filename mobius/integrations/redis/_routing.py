@@ -25,7 +25,7 @@ from mobius.integrations.redis._commands import CommandTable, Effect, Usage, wor
 from mobius.integrations.redis._cursors import for_new_owner, for_old_owner, from_old_owner
 from mobius.integrations.redis._errors import ShardingError
 from mobius.integrations.redis._marker import GET_MARKER, MARKER, OUR_PREFIX, Markers, Stage
-from mobius.integrations.redis._placement import Placement, Route, Text, text_of
+from mobius.integrations.redis._placement import Placement, Route, Text, text_of, texts_of
 from mobius.integrations.redis._steps import (
     EXEC,
     MULTI,
@@ -175,9 +175,10 @@ class Router:
         return key if type(key) is str and key.isascii() else text_of(self._encode(key))
 
     def _texts(self, keys: Sequence[Any]) -> Sequence[Text]:
-        if set(map(type, keys)) == {str} and "".join(keys).isascii():
+        types = set(map(type, keys))
+        if types == {str} and "".join(keys).isascii():
             return keys
-        return list(map(self._text, keys))
+        return texts_of(keys if types == {bytes} else list(map(self._encode, keys)))
 
     def _by_text(self, command: Command) -> Command:
         """Replace a script's SHA-1 by its text, for when there can be no second try."""

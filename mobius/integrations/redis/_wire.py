@@ -10,6 +10,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
+from itertools import chain
 from typing import Any, ClassVar, TypeVar
 
 import redis
@@ -21,6 +22,7 @@ from mobius.integrations.redis._steps import Call, Command, Round, Sleep, Steps,
 Client = TypeVar("Client")
 
 _LOST = redis.ConnectionError, redis.TimeoutError
+_MOST_TO_JOIN = 1 << 16
 
 
 class Clients(Mapping[str, Client]):
@@ -83,6 +85,21 @@ class Link:
         self.connection = connection
         self.is_watching = False
         self.has_unread_replies = False
+
+    def pack(self, commands: list[tuple[Any, ...]]) -> list[bytes]:
+        """Encode commands. redis-py is several times slower at the usual kind: short ASCII text."""
+        arguments = list(chain.from_iterable(commands))
+        if set(map(type, arguments)) == {str} and sum(map(len, arguments)) < _MOST_TO_JOIN:
+            parts = []
+            for name, *rest in commands:
+                words = name.split() + rest
+                parts.append(f"*{len(words)}\r\n")
+                parts += [f"${len(word)}\r\n{word}\r\n" for word in words]
+            text = "".join(parts)
+            if text.isascii() and self.client.get_encoder().encoding == "utf-8":
+                return [text.encode()]
+        packed: list[bytes] = self.connection.pack_commands(commands)
+        return packed
 
     def note_watch(self, commands: Sequence[Command]) -> None:
         """Record whether the server watches keys now that it has answered these commands."""
@@ -195,7 +212,7 @@ class Wire:
             for member in sorted(batches):
                 link = watching.pop(member) if member in watching else await self._take(member)
                 links[member] = link
-                packed[member] = link.connection.pack_commands([a for a, _ in batches[member]])
+                packed[member] = link.pack([args for args, _ in batches[member]])
             failures = {}
             for member, link in links.items():
                 try:
