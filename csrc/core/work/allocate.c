@@ -3,7 +3,7 @@
 #include "core/work/allocate.h"
 
 #include "core/util/sort_with_ties.h"
-#include "core/work/steps.h"
+#include "core/ring/steps.h"
 
 typedef struct {
     mb_walk *walk;

@@ -1,7 +1,7 @@
 /* A hot key's order is cut into blocks, and a search skips each block that is known to be full. */
 #include "core/work/hot_orders.h"
 
-#include "core/work/steps.h"
+#include "core/ring/steps.h"
 
 enum { ORDER_BITS = 4, BLOCK_SIZE = 32, LONG_WALK_STEPS = 400 };
 

@@ -1,6 +1,6 @@
 #include "core/work/orders.h"
 
-#include "core/work/steps.h"
+#include "core/ring/steps.h"
 
 /* A circle has at most an eighth of the bulk of the one before, and bulk is counted in 64 bits. */
 enum { SHRINKAGE = 8, MOST_CIRCLES = 24, FEWEST_TO_SHARE = 64 };

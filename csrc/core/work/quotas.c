@@ -1,7 +1,7 @@
 /* Shares copies out by weight, as far as zones allow and no member gets a key twice. */
 #include "core/work/quotas.h"
 
-#include "core/ring/replicas.h"
+#include "core/ring/zones.h"
 
 /* Copies that some members divide among themselves by weight. */
 typedef struct {
@@ -25,11 +25,13 @@ typedef struct {
 
 /* The ring's own numbers depend on its history, so zones are numbered again by first member. */
 static void number_zones(mb_planner *planner, mb_quotas *quotas) {
-    const mb_zones *zones = mb_ring_zones(planner->walk->ring);
-    if (!zones) {
-        planner->status = MB_NO_MEMORY;
+    if (planner->status == MB_OK) {
+        planner->status = mb_prepare_zones(planner->walk->ring, planner->pace);
+    }
+    if (planner->status != MB_OK) {
         return;
     }
+    const mb_zones *zones = mb_ready_zones(planner->walk->ring);
     uint32_t *numbers = mb_planner_array(planner, zones->count, sizeof *numbers); /* from 1 */
     quotas->zone_of = mb_planner_array(planner, planner->members, sizeof *quotas->zone_of);
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
