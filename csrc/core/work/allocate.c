@@ -2,8 +2,8 @@
  * for a fixed set of keys. */
 #include "core/work/allocate.h"
 
-#include "core/util/sort_with_ties.h"
 #include "core/ring/steps.h"
+#include "core/util/sort_with_ties.h"
 
 typedef struct {
     mb_walk *walk;

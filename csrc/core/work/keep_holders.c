@@ -10,6 +10,9 @@ typedef struct {
     uint32_t replicas;
     mb_quotas quotas;
     mb_chains chains;
+    /* A copy is loose if it need not go to a holder. Each member has a stack of those. */
+    uint32_t *top;   /* by member */
+    uint32_t *below; /* by copy */
 
     /* One search */
     uint32_t turn;
@@ -18,7 +21,7 @@ typedef struct {
     uint32_t *roomy; /* by pool: 1 more than a member that it reached and that has room, or 0 */
     uint32_t *pools; /* those that have such a member */
     uint32_t pool_count, pools_offered;
-    uint32_t *loose; /* the copies that it met and that need not go to a holder */
+    uint32_t *loose; /* the loose copies that it met */
     uint32_t loose_count;
 } mender;
 
@@ -39,6 +42,32 @@ static bool has_holder(const mender *self, uint32_t turn, uint32_t except) {
 
 static bool is_lost(const mender *self, uint32_t turn) {
     return mb_count_holders(self->planner, turn) && !has_holder(self, turn, MB_NOBODY);
+}
+
+static bool is_loose(const mender *self, uint32_t copy) {
+    const uint32_t turn = copy / self->replicas;
+    const uint32_t owner = self->planner->owners[copy];
+    return !mb_is_holder(self->planner, turn, owner) || has_holder(self, turn, owner);
+}
+
+static void stack_if_loose(mender *self, uint32_t copy) {
+    if (is_loose(self, copy)) {
+        uint32_t *top = &self->top[self->planner->owners[copy]];
+        self->below[copy] = *top;
+        *top = copy;
+    }
+}
+
+/* One of the member's loose copies, or MB_NOBODY. Moves leave the stacks out of date, so this may
+ * miss one, which a search then finds more slowly. */
+static uint32_t loose_copy_of(mender *self, uint32_t member) {
+    uint32_t copy;
+    while ((copy = self->top[member]) != MB_NOBODY &&
+           (self->planner->owners[copy] != member || !is_loose(self, copy))) {
+        self->top[member] = self->below[copy];
+        stack_if_loose(self, copy);
+    }
+    return copy;
 }
 
 /* Moves are checked one by one, so two moves of one key might not go together. */
@@ -68,14 +97,17 @@ static bool is_open(const mender *self, uint32_t member) {
     return self->chains.end == MB_NOBODY && !self->chains.is_marked[member];
 }
 
-static void offer_copy(mender *self, uint32_t copy, uint32_t taker) {
+/* Returns whether the search has now reached the taker. */
+static bool offer_copy(mender *self, uint32_t copy, uint32_t taker) {
     const uint32_t giver = self->planner->owners[copy];
-    if (is_open(self, taker) && mb_planner_works(self->planner, 5 * (uint64_t)self->replicas) &&
-        mb_may_move_copy(&self->quotas, owners_of(self, copy / self->replicas), self->replicas,
-                         giver, taker)) {
-        mb_reach(&self->chains, taker, giver, copy);
-        note_reached(self, taker);
+    if (!is_open(self, taker) || !mb_planner_works(self->planner, 5 * (uint64_t)self->replicas) ||
+        !mb_may_move_copy(&self->quotas, owners_of(self, copy / self->replicas), self->replicas,
+                          giver, taker)) {
+        return false;
     }
+    mb_reach(&self->chains, taker, giver, copy);
+    note_reached(self, taker);
+    return true;
 }
 
 /* If one member's share is rounded up, another's can be rounded down, and no copy links the two. */
@@ -88,6 +120,20 @@ static void offer_rounding(mender *self, uint32_t member) {
     }
 }
 
+static void offer_to_ends(mender *self, uint32_t copy) {
+    for (uint32_t i = 0; i < self->end_count; i++) {
+        offer_copy(self, copy, self->ends[i]);
+    }
+}
+
+/* Most chains end with a loose copy, so a member offers one before its turn in the search comes. */
+static void try_shortcut(mender *self, uint32_t member) {
+    const uint32_t copy = loose_copy_of(self, member);
+    if (copy != MB_NOBODY && !chain_has_key(self, member, copy / self->replicas)) {
+        offer_to_ends(self, copy);
+    }
+}
+
 /* Offers a copy to the few members that matter most: the chain's ends, and its own holders. */
 static void look_at(mender *self, uint32_t copy) {
     const mb_planner *planner = self->planner;
@@ -96,14 +142,15 @@ static void look_at(mender *self, uint32_t copy) {
     if (chain_has_key(self, owner, turn)) {
         return;
     }
-    if (!mb_is_holder(planner, turn, owner) || has_holder(self, turn, owner)) {
+    if (is_loose(self, copy)) {
         self->loose[self->loose_count++] = copy;
-        for (uint32_t i = 0; i < self->end_count; i++) {
-            offer_copy(self, copy, self->ends[i]);
-        }
+        offer_to_ends(self, copy);
     }
     for (uint32_t i = 0; i < mb_count_holders(planner, turn); i++) {
-        offer_copy(self, copy, mb_holders_of(planner, turn)[i]);
+        const uint32_t holder = mb_holders_of(planner, turn)[i];
+        if (offer_copy(self, copy, holder)) {
+            try_shortcut(self, holder);
+        }
     }
 }
 
@@ -185,12 +232,19 @@ static void prepare(mender *self) {
     self->roomy = mb_planner_array(planner, (size_t)self->quotas.zones + 1, sizeof *self->roomy);
     self->pools = mb_planner_array(planner, (size_t)self->quotas.zones + 1, sizeof *self->pools);
     self->loose = mb_planner_array(planner, copies, sizeof *self->loose);
+    self->top = mb_planner_array(planner, planner->members, sizeof *self->top);
+    self->below = mb_planner_array(planner, copies, sizeof *self->below);
     mb_list_copies(&self->chains, NULL, NULL);
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 5); member++) {
         mb_link *link = &self->chains.members[member];
         link->load = link->listed;
         link->least = mb_share_rounded_down(self->quotas.shares[member]);
         link->most = mb_share_rounded_up(self->quotas.shares[member]);
+        self->top[member] = MB_NOBODY;
+    }
+    const uint64_t steps = 10 * (uint64_t)self->replicas;
+    for (uint32_t copy = 0; copy < copies && mb_planner_works(planner, steps); copy++) {
+        stack_if_loose(self, copy);
     }
 }
 
