@@ -39,6 +39,9 @@ def distribute(
     label for each key that is given as sizes are, each member also gets its share of each label.
     With `previous`, an earlier result, it moves few keys. The order of the arguments never
     matters. Raise EmptyRingError if there are keys and nobody can have them.
+
+    With both `sizes` and `replicas`, a key always keeps one of its earlier members. If that leaves
+    the loads uneven, feeding the result back as `previous` levels them further.
     """
     check_ring(ring)
     replicas = whole_number(replicas, "replicas")

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from support import KINDS, WITHOUT_ORDER, WITHOUT_WEIGHTS, make, names
 
-from mobius import Member
+from mobius import Member, distribute
 
 WITH_ORDER = [kind for kind in KINDS if kind not in WITHOUT_ORDER]
 WITH_FRACTIONS = {"xxh3", "seeded", "probes", "tagged", "rendezvous", "slot-ring"}
@@ -98,6 +98,17 @@ def lost_keys(before, after):
     """The keys that had holders among the members of `after`, and are now with none of them."""
     had = holders_of({name: keys for name, keys in before.items() if name in after})
     return [key for key, now in holders_of(after).items() if had[key] and not {*now} & {*had[key]}]
+
+
+def settled(ring, keys, previous, **options):
+    """The plan after feeding each result back until nothing moves. No step may lose a key."""
+    for _ in range(12):
+        plan = distribute(ring, keys, previous=previous, **options)
+        if plan == previous:
+            return plan
+        assert not lost_keys(previous or {}, plan)
+        previous = plan
+    raise AssertionError("keys never stopped moving")
 
 
 def assert_level(ring, plan, total):

@@ -313,9 +313,7 @@ static void refill(packer *self) {
     update_scores(self);
     for (uint32_t item = 0; item < plan->keys.items && begin_key(self, item); item++) {
         memcpy(owners, self->chosen, plan->replicas * sizeof *owners);
-        if (plan->keeps_holders) {
-            choose_one_holder(self, owners);
-        }
+        choose_one_holder(self, owners);
         for (uint32_t i = 0; i < plan->replicas; i++) {
             if (stays(self, owners[i])) {
                 choose(self, owners[i]);
@@ -325,14 +323,16 @@ static void refill(packer *self) {
     }
 }
 
-static bool is_any_overloaded(const mb_sized_copies *plan) {
+/* The load that members have above the most that they may, counted as far as BOUNDLESS. */
+static uint64_t total_overload(const mb_sized_copies *plan) {
     mb_planner *planner = plan->planner;
+    uint64_t sum = 0;
     for (uint32_t member = 0; member < planner->members && mb_planner_works(planner, 2); member++) {
-        if (mb_is_overloaded(plan, &plan->carriers[member])) {
-            return true;
-        }
+        const mb_carrier *carrier = &plan->carriers[member];
+        sum += carrier->load - MB_MIN(carrier->load, mb_most_load(plan, carrier));
+        sum = MB_MIN(sum, BOUNDLESS);
     }
-    return false;
+    return sum;
 }
 
 static void set_up_tournaments(packer *self) {
@@ -390,10 +390,40 @@ static bool might_keep_holders(const mb_sized_copies *plan) {
     return held <= room;
 }
 
-/* Levels as far as the limits, but takes no key from its last holder. */
-static void level_with_holders(packer *self, uint32_t most_refills) {
+static bool has_lost_key(const mb_sized_copies *plan) {
+    mb_planner *planner = plan->planner;
+    const uint64_t steps = 20 * (uint64_t)plan->replicas;
+    for (uint32_t item = 0; item < plan->keys.items && mb_planner_works(planner, steps); item++) {
+        const uint32_t turn = plan->keys.turns[item];
+        bool is_lost = mb_count_holders(planner, turn) > 0;
+        for (size_t i = 0; i < plan->replicas; i++) {
+            is_lost &=
+                !mb_is_holder(planner, turn, plan->owners[(size_t)item * plan->replicas + i]);
+        }
+        if (is_lost) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Makes the present plan the result. */
+static void publish(const mb_sized_copies *plan) {
+    mb_planner *planner = plan->planner;
+    const size_t replicas = plan->replicas;
+    for (uint32_t item = 0; item < planner->keys && mb_planner_works(planner, 20); item++) {
+        memcpy(planner->owners + plan->keys.turns[item] * replicas, plan->owners + item * replicas,
+               replicas * sizeof *plan->owners);
+    }
+}
+
+/* Returns whether it got a plan that overloads nobody. If not, it has published the nearest. */
+static bool level_by_refills(packer *self) {
     mb_sized_copies *plan = &self->plan;
-    plan->keeps_holders = true;
+    /* Small jobs are the hardest to pack, and can afford the most tries. */
+    const uint32_t affordable = COPIES_TO_REFILL / (plan->planner->keys * plan->replicas);
+    const uint32_t most_refills = MB_MIN(FEWEST_REFILLS + affordable, MOST_REFILLS);
+    uint64_t least = UINT64_MAX;
     for (self->refills = 0; self->refills <= most_refills; self->refills++) {
         plan->is_lenient = false;
         if (self->refills) {
@@ -401,33 +431,36 @@ static void level_with_holders(packer *self, uint32_t most_refills) {
         }
         mb_trade_copies(plan);
         plan->is_lenient = true;
-        if (!is_any_overloaded(plan) || (!self->refills && !might_keep_holders(plan))) {
+        const uint64_t overload = total_overload(plan);
+        if (!overload) {
+            return true;
+        }
+        if (overload < least) {
+            least = overload;
+            publish(plan);
+        }
+        if (!self->refills && !might_keep_holders(plan)) {
+            break;
+        }
+    }
+    return false;
+}
+
+/* A result overloads nobody and allows no trade, when lenient, so feeding it back moves nothing.
+ * The exception is that no key loses its last holder for that. Such a result is the nearest that
+ * was found, and feeding it back goes on from there, since its new owners are then holders too. */
+static void level(packer *self) {
+    mb_sized_copies *plan = &self->plan;
+    plan->is_lenient = true;
+    if ((self->has_dealt || total_overload(plan) || mb_trade_copies(plan)) &&
+        !level_by_refills(self)) {
+        take_yardstick(self);
+        if (has_lost_key(plan)) {
             return;
         }
     }
-}
-
-/* A result overloads nobody and allows no trade, when lenient. So feeding it back moves nothing. */
-static void level(packer *self) {
-    mb_sized_copies *plan = &self->plan;
-    /* Small jobs are the hardest to pack, and can afford the most tries. */
-    const uint32_t affordable = COPIES_TO_REFILL / (plan->planner->keys * plan->replicas);
-    const uint32_t most_refills = MB_MIN(FEWEST_REFILLS + affordable, MOST_REFILLS);
-    plan->keeps_holders = plan->is_lenient = true;
-    if (self->has_dealt || is_any_overloaded(plan) || mb_trade_copies(plan)) {
-        level_with_holders(self, most_refills);
-    }
-    plan->keeps_holders = false;
     mb_trade_copies(plan);
-    for (self->refills = 1; self->refills <= most_refills && is_any_overloaded(plan);
-         self->refills++) {
-        refill(self);
-        mb_trade_copies(plan);
-    }
-    if (is_any_overloaded(plan)) {
-        take_yardstick(self);
-        mb_trade_copies(plan);
-    }
+    publish(plan);
 }
 
 void mb_plan_by_size_with_replicas(mb_planner *planner) {
@@ -447,8 +480,4 @@ void mb_plan_by_size_with_replicas(mb_planner *planner) {
     set_limits(&self);
     keep_and_deal(&self);
     level(&self);
-    for (uint32_t item = 0; item < planner->keys && mb_planner_works(planner, 20); item++) {
-        memcpy(planner->owners + plan->keys.turns[item] * replicas, plan->owners + item * replicas,
-               replicas * sizeof *plan->owners);
-    }
 }

@@ -25,10 +25,11 @@ static uint64_t size_of(const mb_sized_copies *plan, uint32_t copy) {
     return plan->keys.sizes[copy / plan->replicas];
 }
 
+/* Whether it is the key's last copy on a member that had the key before. */
 static bool is_pinned(const mb_sized_copies *plan, uint32_t copy) {
     const uint32_t item = copy / plan->replicas;
     const uint32_t *owners = plan->owners + (size_t)item * plan->replicas;
-    if (!plan->keeps_holders || !plan->planner->most_holders) {
+    if (!plan->planner->most_holders) {
         return false;
     }
     const uint32_t turn = plan->keys.turns[item];

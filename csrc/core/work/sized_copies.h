@@ -23,9 +23,8 @@ typedef struct {
     uint32_t optional;    /* how many of a key's copies are not owed to any one zone */
     uint32_t *owners;     /* by copy. Each item has `replicas` in a row */
     mb_carrier *carriers; /* by member */
-    bool keeps_holders;   /* whether a key must stay with one of the members that had it */
-    /* A limit that is tighter than the promise is not worth a key's last holder, or a second round
-     * of moves when a plan is fed back. So it is then taken as a quarter higher. */
+    /* A limit that is tighter than the promise is not worth a refill, or a second round of moves
+     * when a plan is fed back. So it is then taken as a quarter higher. */
     bool is_lenient;
     struct mb_market *market; /* for copy_trades.c */
 } mb_sized_copies;
@@ -54,7 +53,8 @@ MB_INLINE void mb_carry(mb_carrier *carrier, uint64_t size, int sign) {
 }
 
 /* Every copy has an owner. Nothing moves unless a member is overloaded or far below its aim, and
- * no member is taken above its limit. Returns whether anything moved. */
+ * no member is taken above its limit, nor a key from its last holder. Returns whether anything
+ * moved. */
 bool mb_trade_copies(mb_sized_copies *plan);
 
 #endif
