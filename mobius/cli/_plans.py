@@ -195,6 +195,26 @@ def _print_holders(options: Namespace, keys: list[str], plan: Plan) -> None:
         )
 
 
+def _check_inherited(work: _Work, replicas: int, options: Namespace) -> None:
+    """Labels go with neither sizes nor replicas, and what --previous gave cannot be left out."""
+    if replicas > 1 and not options.replicas:
+        raise ValueError(
+            f"the previous plan has {replicas} replicas, and keys that are spread by label can "
+            "have only one: pass --replicas 1"
+        )
+    has_old_labels = options.label_column is None and options.spread_by_prefix is None
+    if has_old_labels and replicas > 1:
+        raise ValueError(
+            "the previous plan spreads keys by label, which allows only one replica: leave out "
+            "--replicas, or give the keys again without labels"
+        )
+    if work.sizes is not None and not has_sizes(options):
+        raise ValueError(
+            "the previous plan has sizes, and keys that are spread by label can have none: give "
+            "the keys again without sizes"
+        )
+
+
 def _make_plan(ring: OrderedScheme, work: _Work, previous: Plan | None, options: Namespace) -> Plan:
     keys, sizes, labels = work
     if not keys:
@@ -203,6 +223,8 @@ def _make_plan(ring: OrderedScheme, work: _Work, previous: Plan | None, options:
         labels = _prefixes(keys, options.spread_by_prefix)
     earlier = previous or Plan({}, 1, None, None, None)
     replicas = options.replicas or earlier.replicas
+    if labels is not None and previous:
+        _check_inherited(work, replicas, options)
     with in_command_terms():
         members = mobius.distribute(
             ring,

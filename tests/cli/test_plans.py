@@ -157,6 +157,22 @@ def test_labels_that_cannot_be_used_are_refused(options, stdin, complaint, run):
     assert complaint in run(f"distribute --members a,b {options}", stdin, status=(1, 2))
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "advice", "followed"),
+    [
+        ("--replicas 2", "--spread-by-prefix :", "pass --replicas 1", "--replicas 1"),
+        ("--spread-by-prefix :", "--replicas 2", "again without labels", "t:0 t:1"),
+        ("--sizes", "--spread-by-prefix :", "again without sizes", "t:0 t:1"),
+    ],
+)
+def test_a_clash_with_the_previous_plan_has_a_way_out(first, second, advice, followed, run):
+    lines = b"t:0\t1\nt:1\t2\n" if first == "--sizes" else b"t:0\nt:1\n"
+    run(f"distribute --members a,b {first} -o plan.json", lines)
+    command = f"distribute --members a,b --previous plan.json {second}"
+    assert advice in run(command, status=(1, 2))
+    run(f"{command} {followed}")
+
+
 def test_a_plan_from_release_0_2_0_opens_and_is_written_again_as_it_was(run):
     stored = Path(__file__).parents[1] / "stored" / "command.plan"
     again = run(f"distribute --members a,b=2,c --previous {stored} -o -")
