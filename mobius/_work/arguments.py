@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
-from operator import length_hint
+from operator import getitem, length_hint
 from typing import Any
 
 from mobius import _native
@@ -57,7 +58,7 @@ def one_for_each(keys: list[Any], given: Any, name: str, noun: str) -> tuple[Any
         _check_index(list(given.keys()), keys, name)
     elif hasattr(given, "keys"):
         try:
-            return tuple([given[key] for key in keys])
+            return tuple(_native.collect(map(partial(getitem, given), keys)))
         except KeyError as error:
             raise ValueError(f"{name} has no {noun} for key {error}: give every key one") from None
     elif hasattr(given, "to_pylist"):  # iterating gives Arrow's scalars, which hide nulls

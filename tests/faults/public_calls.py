@@ -15,6 +15,7 @@ from mobius import (
     Ring,
     SlotMap,
     SlotRing,
+    _native,
     allocate,
     analysis,
     distribute,
@@ -57,6 +58,7 @@ KEYS = [
 ]
 SIZES = list(range(len(KEYS)))
 LABELS = [(number % 3,) for number in SIZES]
+THRICE = tuple(KEYS * 3)  # on two members, and all led by the first
 WITH_NULL = [*KEYS, None]
 JOINED = joined(WITH_NULL, range(len(WITH_NULL)))
 
@@ -114,8 +116,7 @@ ON_EVERY_SCHEME = {
     "counts": lambda s: s.ring.assign(KEYS)[1:].counts(),
     "Arrow out and in": lambda s: s.ring.assign(s.ring.assign(WITH_NULL)).codes.tolist(),
     "shares": lambda s: s.ring.shares(),
-    "members": lambda s: dict(s.ring.members),
-    "names": lambda s: (list(s.ring), len(s.ring), s.last in s.ring),
+    "names": lambda s: (s.ring._names(), len(s.ring), s.last in s.ring),
     "copy": lambda s: s.ring.copy(),
     "jump_hash": lambda s: jump_hash(2**63, 10**6),
 }
@@ -145,7 +146,7 @@ WITH_WEIGHTS_AND_ORDER = {
     "distribute copies": lambda s: distribute(s.ring, KEYS, replicas=2, exclude=s.down),
     "distribute by label": lambda s: distribute(s.ring, KEYS, spread_by=LABELS),
     "distribute sized copies": lambda s: distribute(s.ring, KEYS, sizes=SIZES, replicas=2),
-    "leaders": lambda s: leaders(distribute(s.ring, KEYS, replicas=2), previous={"a": KEYS}),
+    "leaders in C": lambda s: _native.leaders(THRICE, (len(KEYS), len(KEYS), len(KEYS), 0)),
     "add with all fields": lambda s: s.ring.add(s.new, KEYS[2], 40, zone=KEYS[0]),
     "set_weight": lambda s: s.ring.set_weight(s.last, 2),
     "get with exclude": lambda s: s.ring.get(KEYS[1], exclude=iter(s.names[1:])),
@@ -164,7 +165,8 @@ WITH_WEIGHTS_AND_ORDER = {
 }
 
 # Python over the calls above. Their allocations are not failed in turn, since CPython 3.13.0
-# crashes after it has failed to make a generator expression, and sorted() leaks before 3.13.
+# crashes after it has failed to make a generator expression, sorted() leaks before 3.13, and 3.11
+# leaks the arguments of a function that fails to make its closure.
 IN_PYTHON = {
     "balance": lambda s: analysis.balance(s.ring, WITH_NULL, sizes=range(len(WITH_NULL))).peak,
     "diff": lambda s: analysis.diff(s.ring, s.build(s.members[:-1]), samples=100).moved,
@@ -181,8 +183,12 @@ IN_PYTHON = {
     "distribute again": lambda s: distribute(
         Ring(s.names), KEYS, sizes=range(len(KEYS)), previous={s.last: KEYS}
     ),
+    "leaders": lambda s: leaders(
+        distribute(Ring(s.names), KEYS, replicas=2), previous={s.new: KEYS}
+    ),
     "from_ranges": lambda s: SlotMap.from_ranges({**SlotMap(s.names).split(5).ranges(), "e": []}),
     "rebalanced": lambda s: SlotMap(s.names).split(5).rebalanced(s.names[2:], range(200)).ranges(),
+    "members": lambda s: (dict(s.ring.members), list(s.ring)),
     "copy and compare": lambda s: copy.copy(s.ring) == s.ring,
     "fingerprint": lambda s: s.ring.fingerprint(),
     "repr": lambda s: repr(s.ring),
