@@ -19,6 +19,12 @@ HEADLINES = {
     ("`get`", 100, "fastring"),
     ("`ordered(key, 3)`", 100, "fastring"),
     ("`get_many`", 100, "fastring batch"),
+    ("Polars strings, 1,000,000 rows", 100, "fastring batch"),
+    ("`mget` of 100", 8, "`RedisCluster.mget_nonatomic`"),
+    ("a pipeline of 100", 8, "`RedisCluster`'s"),
+    ("`distribute`, 1,024 partitions, one worker joins", 120, "kafka-python, sticky"),
+    ("`mobius balance`, 10 million rows of CSV", 100, "a Polars script"),
+    ("`mobius balance`, 10 million rows of Parquet", 100, "a Polars script"),
 }
 """The call, members and peer of each row that the page shows."""
 
