@@ -58,7 +58,6 @@ KEYS = [
 ]
 SIZES = list(range(len(KEYS)))
 LABELS = [(number % 3,) for number in SIZES]
-THRICE = tuple(KEYS * 3)  # on two members, and all led by the first
 WITH_NULL = [*KEYS, None]
 JOINED = joined(WITH_NULL, range(len(WITH_NULL)))
 
@@ -96,6 +95,12 @@ class Scene:
 def _add_to_shared_table(scene):
     snapshot = scene.ring.copy()
     return scene.ring.add(scene.new) and snapshot
+
+
+def _choose_leaders(scene):
+    """Two members hold some keys, and the first of them led all."""
+    keys = tuple(distribute(scene.ring, KEYS, replicas=4)[scene.last])
+    return _native.leaders(keys * 3, (len(keys), len(keys), len(keys), 0))
 
 
 # These avoid tuple(iterator), closures and list displays where they can. Some releases of CPython
@@ -146,7 +151,7 @@ WITH_WEIGHTS_AND_ORDER = {
     "distribute copies": lambda s: distribute(s.ring, KEYS, replicas=2, exclude=s.down),
     "distribute by label": lambda s: distribute(s.ring, KEYS, spread_by=LABELS),
     "distribute sized copies": lambda s: distribute(s.ring, KEYS, sizes=SIZES, replicas=2),
-    "leaders in C": lambda s: _native.leaders(THRICE, (len(KEYS), len(KEYS), len(KEYS), 0)),
+    "leaders in C": _choose_leaders,
     "add with all fields": lambda s: s.ring.add(s.new, KEYS[2], 40, zone=KEYS[0]),
     "set_weight": lambda s: s.ring.set_weight(s.last, 2),
     "get with exclude": lambda s: s.ring.get(KEYS[1], exclude=iter(s.names[1:])),
@@ -183,9 +188,7 @@ IN_PYTHON = {
     "distribute again": lambda s: distribute(
         Ring(s.names), KEYS, sizes=range(len(KEYS)), previous={s.last: KEYS}
     ),
-    "leaders": lambda s: leaders(
-        distribute(Ring(s.names), KEYS, replicas=2), previous={s.new: KEYS}
-    ),
+    "leaders": lambda s: leaders(s.ring.group(KEYS), previous={s.last: KEYS}),
     "from_ranges": lambda s: SlotMap.from_ranges({**SlotMap(s.names).split(5).ranges(), "e": []}),
     "rebalanced": lambda s: SlotMap(s.names).split(5).rebalanced(s.names[2:], range(200)).ranges(),
     "members": lambda s: (dict(s.ring.members), list(s.ring)),
