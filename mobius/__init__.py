@@ -18,7 +18,7 @@ from mobius._rings.slot_ring import SlotRing
 from mobius._work.balancer import Balancer
 from mobius._work.distribute import allocate, distribute, leaders
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DEFAULT_WEIGHT_MULTIPLIER",

@@ -19,7 +19,7 @@ NAMES = ["a", "b", "c"]
 @isolated
 def test_new_without_init_is_refused_by_every_call():
     ringless = {"constructor", "jump_hash", "Balancer", "acquire", "lease", "points", "rebalanced"}
-    ringless |= {"from_ranges", "acquire with a set", "leaders", "leaders in C"}
+    ringless |= {"from_ranges", "acquire with a set"}
     ringless |= {"distribute again", "add a name that is borrowed", "set a name that is borrowed"}
     for cls in (Ring, Rendezvous, SlotRing):
         scene = Scene("ring")
