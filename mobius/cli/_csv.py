@@ -205,6 +205,22 @@ def _parse(block: bytes, header: _Row, indexes: list[int], options: Namespace) -
     return rows
 
 
+def _tidy_and_parse(block: bytes, header: _Row, indexes: list[int], options: Namespace) -> Any:
+    """As `_parse`, once the rows of bare separators and the plainly repeated headers are gone."""
+    unwanted = rf"[ \t{header.separator}]+"
+    names = _bytes(header.separator.join(header.cells))
+    if header.width > 1 and b'"' not in names:
+        unwanted += "|" + "".join(rf"\x{byte:02x}" for byte in names)
+    unwanted_rows = rf"(?:\A|[\r\n])(?:(?:{unwanted})[\r\n]+)+"
+    rest = compute.replace_substring_regex(_one_value(block), unwanted_rows, "\n")[0].as_py()
+    rows = _parse(rest, header, indexes, options)
+    if rows is None or rest == block:
+        return rows
+    # If a wanted cell has a line break, what was dropped may have been part of that cell.
+    parts = (part for column in rows.columns for part in column.chunks)
+    return None if any(b"\n" in text_of(part) for part in parts) else rows
+
+
 def _data_rows(block: bytes, header: _Row, file: str, options: Namespace) -> Iterator[list[str]]:
     """Leave out blank rows and repeated headers, and allow spare separators after the cells."""
     width, most = header.width, len(header.cells)
@@ -229,8 +245,13 @@ def open_csv(
     blocks = chain([top[header.end :]], blocks)
 
     def read(indexes: list[int]) -> Iterator[Any]:
+        parse = _parse
         for block in blocks if options.no_quotes else _row_blocks(blocks, header, source.name):
-            if (rows := _parse(block, header, indexes, options)) is None:
+            rows = parse(block, header, indexes, options)
+            if rows is None and parse is _parse:  # a file with one stray row tends to have more
+                parse = _tidy_and_parse
+                rows = parse(block, header, indexes, options)
+            if rows is None:
                 columns: dict[int, list[bytes | None]] = {index: [] for index in indexes}
                 for cells in _data_rows(block, header, source.name, options):
                     for index, column in columns.items():

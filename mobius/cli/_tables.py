@@ -17,7 +17,7 @@ from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import unquote
 
-from pyarrow import compute, ipc, parquet  # type: ignore[import-untyped]
+from pyarrow import compute, ipc  # type: ignore[import-untyped]
 
 from mobius.cli._batches import (
     FIRST_KEYS_CHECKED,
@@ -58,6 +58,8 @@ def _seekable(source: Input, stack: ExitStack) -> Any:
 
 
 def _open_parquet(source: Input, whole: Any) -> Table:
+    from pyarrow import parquet  # it is slow to load, and the other formats do not need it
+
     # With a buffer and no reading ahead, not even one row group is held whole.
     file = parquet.ParquetFile(
         whole, buffer_size=1 << 20, pre_buffer=False, arrow_extensions_enabled=True

@@ -101,6 +101,21 @@ def test_a_table_as_people_save_it(form, blocks, run):
     assert keys == lines_of(RING, USERS)
 
 
+@pytest.mark.parametrize("form", ["empty rows", "rows of spaces", "joined files"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_stray_rows_are_dropped_without_reading_each_row(form, line_end, blocks, monkeypatch, run):
+    monkeypatch.delattr(_csv, "_data_rows")
+    save("log.csv", SAVED[form].replace("\n7,", '\n"7",').replace("\n", line_end))
+    assert run(f"{BALANCE} log.csv") == TRUTH
+
+
+@pytest.mark.parametrize("key", ["a\n,\nb", "a\r \rb", "a\nuser,n\nb", "a\n\nb"])
+def test_a_quoted_key_keeps_what_looks_like_a_stray_row(key, run):
+    save("log.csv", f'user,n\n,\n"{key}",1\nuser,n\nc,2\n')
+    printed = run("get --ring ring.json --keys log.csv --key-column user --json")
+    assert [json.loads(line)["key"] for line in printed.splitlines()] == [key, "c"]
+
+
 @pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
 @pytest.mark.parametrize("extension", ["gz", "bz2", "zst", "lz4", "xz"])
 def test_compressed(name, extension, run):
