@@ -110,6 +110,8 @@ def _as_text(column: Any) -> list[Any]:
     """Spell a column's keys as they are hashed. Nulls stay None."""
     if isinstance(column, list):
         return column
+    if column.type == "large_string":
+        return as_list(column)
     try:
         return [
             key if key is None else key.decode() if isinstance(key, bytes) else str(key)
