@@ -22,7 +22,11 @@ HEADLINES = {
     ("Polars strings, 1,000,000 rows", 100, "fastring batch"),
     ("`mget` of 100", 8, "`RedisCluster.mget_nonatomic`"),
     ("a pipeline of 100", 8, "`RedisCluster`'s"),
-    ("`distribute`, 1,024 partitions spread by 32 topics, one worker joins", 120, "kafka-python, sticky"),
+    (
+        "`distribute`, 1,024 partitions spread by 32 topics, one worker joins",
+        120,
+        "kafka-python, sticky",
+    ),
     ("`mobius balance`, 10 million rows of CSV", 100, "a Polars script"),
     ("`mobius balance`, 10 million rows of Parquet", 100, "a Polars script"),
 }

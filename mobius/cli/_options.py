@@ -71,7 +71,9 @@ def add_ring_options(parser: ArgumentParser, *, members_only: bool = False) -> N
         metavar="N",
         help="the number of slots in a slot ring or a slot map",
     )
-    option("--seed", type=int, metavar="N", help="each seed gives an unrelated placement")
+    option(
+        "--seed", type=int, metavar="N", help="the hash's seed. Each one places keys differently"
+    )
     option(
         "--probes",
         type=int,
@@ -81,7 +83,7 @@ def add_ring_options(parser: ArgumentParser, *, members_only: bool = False) -> N
     option(
         "--hash-tag",
         metavar="{}",
-        help="two characters. If a key has them, only the text between them is hashed",
+        help="two characters, such as {}. If a key has them, only the text between them is hashed",
     )
 
 

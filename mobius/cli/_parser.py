@@ -112,13 +112,14 @@ def _distribute(command: ArgumentParser) -> None:
         "--spread-by",
         dest="label_column",
         metavar="NAME",
-        help="give each member its share of the keys that have one value in this column, "
-        "such as a topic",
+        help="group the keys by this column, such as their topic, and give each member its share "
+        "of every group",
     )
     spread(
         "--spread-by-prefix",
         metavar="TEXT",
-        help="the same, by what comes before the last TEXT in each key, such as the : in orders:7",
+        help="as --spread-by, but group by what comes before the last TEXT in each key. "
+        "With a colon, orders:7 is in the group orders",
     )
     option(
         "--previous",
