@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from argparse import Namespace
+from array import array
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from mobius._util.text import shortened
@@ -73,6 +75,17 @@ def arrow_file(block: bytes) -> Any:
     copy = pa.allocate_buffer(len(block))
     memoryview(copy).cast("B")[:] = block
     return pa.BufferReader(copy)
+
+
+def binary_array(*cells: bytes) -> Any:
+    """`pa.array` and `pa.scalar` load pandas, which takes as long as reading millions of rows."""
+    offsets = array("q", accumulate(map(len, cells), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(cells))]
+    return pa.Array.from_buffers(pa.large_binary(), len(cells), buffers)
+
+
+def text_scalar(text: str | None) -> Any:
+    return (pa.nulls(1, TEXT) if text is None else binary_array(text.encode()).view(TEXT))[0]
 
 
 def text_of(column: Any) -> bytes:

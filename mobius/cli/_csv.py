@@ -11,7 +11,6 @@ import csv
 import io
 import re
 from argparse import Namespace
-from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -21,7 +20,16 @@ from pyarrow import csv as arrow_csv
 
 from mobius._util.text import counted
 from mobius.cli._batches import ACCESS_LOG, refuse_records
-from mobius.cli._columns import PIECE_SIZE, TEXT, Table, arrow_file, folded, pa, text_of
+from mobius.cli._columns import (
+    PIECE_SIZE,
+    TEXT,
+    Table,
+    arrow_file,
+    binary_array,
+    folded,
+    pa,
+    text_of,
+)
 from mobius.cli._input import LONGEST_LINE, NOT_UTF8, Input
 
 _MOST_LINES_TO_HEADER = 100
@@ -139,12 +147,6 @@ def _find_header(source: Input, top: bytes, wanted: set[str], options: Namespace
     return max(best[0], key=lambda row: row.width)
 
 
-def _one_value(block: bytes) -> Any:
-    """Wrap a block for Arrow's regular expressions, which are many times faster than `re`."""
-    buffers = [None, pa.py_buffer(array("q", [0, len(block)])), pa.py_buffer(block)]
-    return pa.Array.from_buffers(pa.large_binary(), 1, buffers)
-
-
 def _row_blocks(blocks: Iterator[bytes], header: _Row, file: str) -> Iterator[bytes]:
     """Yield blocks in which every quoted cell is closed, and ends at its closing quote."""
     separator, pad = header.separator, " " * header.padded
@@ -154,8 +156,8 @@ def _row_blocks(blocks: Iterator[bytes], header: _Row, file: str) -> Iterator[by
     rest = b""
     for block in blocks:
         block, rest = rest + block, b""
-        if b'"' in block:
-            rest = compute.replace_substring_regex(_one_value(block), whole_rows, "")[0].as_py()
+        if b'"' in block:  # Arrow's regular expressions are many times faster than `re`
+            rest = compute.replace_substring_regex(binary_array(block), whole_rows, "")[0].as_py()
         yield block[: len(block) - len(rest)]
         if len(rest) > LONGEST_LINE:
             break
@@ -196,11 +198,11 @@ def _parse(block: bytes, header: _Row, indexes: list[int], options: Namespace) -
     # A repeated header or a blank row shows in any one column, which is quicker to search.
     column = rows[0]
     name = " " * (header.padded and indexes[0] > 0) + header.cells[indexes[0]]
-    if compute.any(compute.equal(column, _one_value(_bytes(name))[0])).as_py():
+    if compute.any(compute.equal(column, binary_array(_bytes(name))[0])).as_py():
         return None
     if column.null_count or any(b" " in text_of(part) for part in column.chunks):
         blank_row = rf'(?:\A|[\r\n])[ \t"{header.separator}]+[\r\n]'
-        if compute.match_substring_regex(_one_value(block), blank_row)[0].as_py():
+        if compute.match_substring_regex(binary_array(block), blank_row)[0].as_py():
             return None
     return rows
 
@@ -212,7 +214,7 @@ def _tidy_and_parse(block: bytes, header: _Row, indexes: list[int], options: Nam
     if header.width > 1 and b'"' not in names:
         unwanted += "|" + "".join(rf"\x{byte:02x}" for byte in names)
     unwanted_rows = rf"(?:\A|[\r\n])(?:(?:{unwanted})[\r\n]+)+"
-    rest = compute.replace_substring_regex(_one_value(block), unwanted_rows, "\n")[0].as_py()
+    rest = compute.replace_substring_regex(binary_array(block), unwanted_rows, "\n")[0].as_py()
     rows = _parse(rest, header, indexes, options)
     if rows is None or rest == block:
         return rows

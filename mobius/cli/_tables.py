@@ -27,7 +27,17 @@ from mobius.cli._batches import (
     Batch,
     refuse_floats,
 )
-from mobius.cli._columns import TEXT, Table, find_columns, folded, pa, text_of, wanted_columns
+from mobius.cli._columns import (
+    TEXT,
+    Table,
+    binary_array,
+    find_columns,
+    folded,
+    pa,
+    text_of,
+    text_scalar,
+    wanted_columns,
+)
 from mobius.cli._csv import open_csv
 from mobius.cli._input import NOT_UTF8, Input
 from mobius.cli._json_lines import open_json_lines
@@ -38,6 +48,8 @@ BLOCK_SIZE = 1 << 22
 _ROWS_IN_BATCH = 1 << 16
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view(), pa.uuid())
 _LAST_BYTES_OF_SPACES = [space.encode()[-1:] for space in SPACES]
+_NULL, _EMPTY, _ZERO = text_scalar(None), text_scalar(""), text_scalar("0").cast(pa.float64())
+_MISSING = binary_array(*map(str.encode, MISSING)).view(TEXT)
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -156,8 +168,8 @@ class _Cells:
         if trimmed.equals(column):
             return column
         if self._table.separator:  # then a blank cell is the only way to write null
-            trimmed = compute.if_else(compute.equal(trimmed, ""), None, trimmed)
-            column = compute.if_else(trimmed.is_null(), None, column)
+            trimmed = compute.if_else(compute.equal(trimmed, _EMPTY), _NULL, trimmed)
+            column = compute.if_else(trimmed.is_null(), _NULL, column)
         if self._options.trim or self._table.padded:
             return trimmed
         if not verbatim:
@@ -186,7 +198,7 @@ class _Cells:
         if b" " in text:
             column = compute.ascii_trim(column, " ")
         if b"-" in text or b"l" in text or b"L" in text:  # each of MISSING has one, or is null
-            column = compute.if_else(compute.is_in(column, pa.array(MISSING, TEXT)), None, column)
+            column = compute.if_else(compute.is_in(column, _MISSING), _NULL, column)
         if self._sizes.decimal == ",":
             column = compute.replace_substring(column, ",", ".")
         with suppress(pa.ArrowInvalid):
@@ -226,7 +238,7 @@ class _Cells:
         missing = 0
         if sizes is not None and sizes.null_count:
             missing = compute.and_(sizes.is_null(), _have_keys(keys)).true_count
-            sizes = sizes.fill_null(0)
+            sizes = sizes.fill_null(_ZERO)
         if not (self._rows_read or options.verbatim):
             for column in keys:
                 if column.type == TEXT:
@@ -256,7 +268,7 @@ def _read(source: Input, path: str, options: Namespace, stack: ExitStack) -> Ite
         for rows in filter(len, part.to_batches(_ROWS_IN_BATCH)):
             columns = dict(zip(own, rows.columns, strict=True))
             for index in set(indexes) - set(own):
-                columns[index] = pa.repeat(pa.scalar(partitions[names[index]], TEXT), len(rows))
+                columns[index] = pa.repeat(text_scalar(partitions[names[index]]), len(rows))
             yield cells.batch([columns[index] for index in indexes])
 
 

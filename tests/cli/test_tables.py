@@ -6,6 +6,7 @@ import decimal
 import io
 import json
 import lzma
+import subprocess
 import sys
 import uuid
 from collections import Counter
@@ -127,6 +128,14 @@ def test_compressed(name, extension, run):
     assert run(f"{BALANCE} {packed}") == run(f"{BALANCE} -", packed.read_bytes()) == TRUTH
     packed.write_bytes(packed.read_bytes()[:-20])
     assert f"{packed} cannot be read" in run(f"{BALANCE} {packed}", status=1)
+
+
+def test_missing_sizes_and_partitions_do_not_load_pandas():
+    Path("logs/day=1").mkdir(parents=True)
+    save("logs/day=1/log.csv", "user, bytes\na, -\n , 1\nb, 2\n")
+    program = "import sys, mobius.cli; sys.exit(mobius.cli.main() or 'pandas' in sys.modules)"
+    command = "balance --count 3 --keys logs --key-column user --key-column day --size-column bytes"
+    subprocess.run([sys.executable, "-c", program, *command.split()], check=True)
 
 
 def test_standard_input_and_folders(run):
