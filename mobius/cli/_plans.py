@@ -117,7 +117,8 @@ def _parse_plan(data: bytes) -> Plan:
 
 
 def _work_of(plan: Plan) -> _Work:
-    keys = list(dict.fromkeys(chain(*plan.members.values())))
+    # Labels and sizes have every key, in sorted order, which makes the next plan quicker to store.
+    keys = list(plan.labels or plan.sizes or dict.fromkeys(chain(*plan.members.values())))
     sizes = None if plan.sizes is None else [plan.sizes[key] for key in keys]
     return _Work(keys, sizes, None if plan.labels is None else [plan.labels[key] for key in keys])
 
