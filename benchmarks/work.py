@@ -94,9 +94,6 @@ def leases() -> Iterator[Row]:
     theirs = per_key("\n with lock: pass", keys, lock=threading.Lock())
     yield race("`with balancer.lease(key)`", 100, ours, "`with threading.Lock()`", theirs, 0.7)
 
-    ours = per_key("ring.owner(key)", keys, ring=ring)
-    yield race("`owner`", 100, ours, "our `get`", per_key("ring.get(key)", keys, ring=ring), 0.95)
-
     def hot_key(size):
         """One key holds two leases for each member, so most of its order is full."""
         balancer = Balancer(Ring(names(size)))

@@ -198,7 +198,7 @@ static mb_status place_and_find_hottest(mb_tally *tally, const mb_traffic *traff
     uint64_t hashes[MB_BLOCK];
     mb_status status = MB_OK;
     mb_xxh3_block(block->keys, block->count, ring->options.seed, hashes);
-    if (ring->native && ring->scheme->owners && side->copies == 1) {
+    if (ring->position_is_xxh3 && ring->scheme->owners && side->copies == 1) {
         ring->scheme->owners(ring, hashes, block->count, side->holders);
         add_loads(side, traffic->sizes, block->count);
     } else {

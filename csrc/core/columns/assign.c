@@ -88,7 +88,7 @@ static MB_NOINLINE bool code_directly(mb_coding coding, const mb_chunk *chunk, s
     const bool integers = ring->options.layout->takes_key &&
                           (chunk->kind == MB_ROWS_INTEGERS || chunk->kind == MB_ROWS_RANGE);
     const bool strings =
-        ring->native && (chunk->kind == MB_ROWS_VIEWS || chunk->kind == MB_ROWS_OFFSETS);
+        ring->position_is_xxh3 && (chunk->kind == MB_ROWS_VIEWS || chunk->kind == MB_ROWS_OFFSETS);
     if (!ring->owners || !ring->scheme->owners || !(integers || strings)) {
         return false;
     }

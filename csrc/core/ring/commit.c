@@ -85,8 +85,8 @@ static void publish(mb_edit *edit, mb_ring *ring, const mb_change *change) {
     mb_absent *earlier = ring->absent;
     ring->absent = mb_absent_retain(change->absent);
     mb_absent_release(earlier, &edit->dead);
-    ring->native = ring->owners && !ring->options.tagged && ring->options.layout->hashes_by_xxh3;
-    ring->plain = ring->native && ring->scheme->has_arcs;
+    ring->position_is_xxh3 =
+        ring->owners && !ring->options.tagged && ring->options.layout->hashes_by_xxh3;
     ring->slots = ring->scheme->grows_at_end ? ring->owners : ring->slots;
     ring->by_slots =
         ring->scheme->has_given_table && ring->slots ? mb_divisor_of(ring->slots) : (mb_divisor){0};

@@ -27,8 +27,7 @@ MB_INLINE uint32_t mb_slot_table_owner(mb_slot_table table, size_t slot) {
 struct mb_ring {
     mb_table table; /* of vnodes, and empty if the scheme has none */
     mb_roster roster;
-    bool native; /* it has owners, and a key's position is the XXH3 of all its bytes */
-    bool plain;  /* it is `native`, and a key goes to the next vnode clockwise */
+    bool position_is_xxh3; /* of all a key's bytes. False while it has no owners */
     mb_options options;
     const mb_scheme *scheme;
     mb_slot_table slot_table; /* only with `has_slot_table`, and only once it has owners */
@@ -102,8 +101,8 @@ uint64_t mb_any_key_position(const mb_ring *ring, mb_bytes key);
 
 /* The same for one key. */
 MB_INLINE uint64_t mb_key_position(const mb_ring *ring, mb_bytes key) {
-    return MB_LIKELY(ring->native) ? mb_xxh3(key, ring->options.seed)
-                                   : mb_any_key_position(ring, key);
+    return MB_LIKELY(ring->position_is_xxh3) ? mb_xxh3(key, ring->options.seed)
+                                             : mb_any_key_position(ring, key);
 }
 
 /* Probe `number`, from 1, of a key whose first position is this. */

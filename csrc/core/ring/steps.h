@@ -12,7 +12,8 @@ MB_INLINE uint64_t mb_steps_to_find_owner(const mb_ring *ring) {
     if (ring->scheme->asks_every_member) {
         return MB_QUICKEST_LOOKUP_STEPS * (1 + ring->roster.ids / 2);
     }
-    const bool one_read = ring->plain || (ring->native && ring->scheme->has_slot_table);
+    const bool one_read =
+        ring->position_is_xxh3 && (ring->scheme->has_arcs || ring->scheme->has_slot_table);
     return MB_QUICKEST_LOOKUP_STEPS * (one_read ? 1 : 2 + (uint64_t)ring->options.probes);
 }
 
