@@ -28,7 +28,8 @@ test-3.14 test-3.13 test-3.12: ARGS = $(BINDING)
 test-3.15: ARGS = $(BINDING) $(FAULTS)
 test-3.14t: ARGS = $(BINDING) $(FAULTS) tests/columns/test_long_columns.py tests/work/test_long_jobs.py
 test-sanitized: ARGS = $(BINDING) $(FAULTS) tests/analysis/test_slots.py tests/cli/test_lookups.py \
-	tests/columns/test_bad_keys.py tests/work/test_distribute.py
+	tests/columns/test_bad_keys.py tests/schemes/test_levelling.py tests/analysis/test_kept_log.py \
+	$(patsubst %,tests/work/test_%.py,distribute keeping_holders leaders sized_copies spread_by)
 
 # These builds check the packaging alone, so a last flag turns the optimizer off.
 dist check-dist: export CC := sh -c 'exec ccache gcc "$$@" -O0' gcc

@@ -7,7 +7,6 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pytest
 from support import KEYS, make, names
@@ -195,6 +194,7 @@ def test_loads_of_slots_need_slots_and_members():
 
 
 def test_counts_of_slots_are_not_taken_in_the_order_of_their_size():
+    pd = pytest.importorskip("pandas")
     table, series = SlotMap(["a", "b", "c"]), pd.Series([2, 2, 2, 0, 1, 1]).value_counts()
     with pytest.raises(ValueError, match="another index") as caught:
         balance(table, sizes=series)
