@@ -262,7 +262,7 @@ class Machine(RuleBasedStateMachine):
                 self.balancer.acquire(key)
             return
         for _ in range(times):
-            total = 1 + sum(self.leases[name] for name in self.members)
+            total = 1 + sum(self.leases[name] for name in self.model.vnodes)
             name = self.model.with_room(key, self.leases, total, Fraction("1.1"))
             assert self.balancer.acquire(key) == name
             self.leases[name] += 1
