@@ -1,5 +1,7 @@
 #include "binding/convert/arguments.h"
 
+#include "binding/runtime/private_api.h"
+
 static Py_ssize_t find_parameter(const Signature *signature, PyObject *keyword) {
     for (Py_ssize_t i = 0; i < MOST_PARAMETERS && signature->names[i]; i++) {
         if (PyUnicode_CompareWithASCIIString(keyword, signature->names[i]) == 0) {
@@ -49,15 +51,17 @@ static bool check_integer(PyObject *number, const char *name) {
 
 bool read_bounded(PyObject *number, const char *name, uint64_t least, uint64_t most,
                   uint64_t *value) {
-    PyObject *integer = check_integer(number, name) ? PyNumber_Index(number) : NULL;
+    PyObject *integer = PyLong_CheckExact(number)     ? Py_NewRef(number)
+                        : check_integer(number, name) ? PyNumber_Index(number)
+                                                      : NULL;
     if (!integer) {
         return false;
     }
-    *value = PyLong_AsUnsignedLongLong(integer);
+    uint64_t high = 0;
+    const bool within =
+        read_128_bits(integer, &high, value) && !high && *value >= least && *value <= most;
     Py_DECREF(integer);
-    const bool within = !PyErr_Occurred() && *value >= least && *value <= most;
     if (!within) {
-        PyErr_Clear();
         PyErr_Format(PyExc_ValueError, "%s must be from %llu to %llu", name,
                      (unsigned long long)least, (unsigned long long)most);
     }

@@ -21,8 +21,8 @@ MB_INLINE bool join_digits(const digit *digits, size_t count, uint64_t *high, ui
     return true;
 }
 
-/* Reads the int of a UUID. False unless it is from 0 to 2^128 - 1. Before 3.14 it reads the digits
- * itself, since a shift and two public conversions add a third to the lookup of a UUID. */
+/* False unless the int is from 0 to 2^128 - 1. Before 3.14 it reads the digits itself, since the
+ * public conversions add a third to the lookup of a UUID, and two thirds to `jump_hash`. */
 MB_INLINE bool read_128_bits(PyObject *number, uint64_t *high, uint64_t *low) {
 #if PY_VERSION_HEX >= 0x030E0000
     PyLongExport exported;
