@@ -24,6 +24,8 @@ class BuildExtension(build_ext):
         # Python's own flags ask for debugging symbols, which are seven eighths of the file.
         wants_symbols = self.debug or re.search(r"(^|\s)-g", os.environ.get("CFLAGS", ""))
         gcc_flags = GCC_FLAGS if wants_symbols else [*GCC_FLAGS, "-g0"]
+        if sys.platform == "linux":  # calls into CPython then skip a jump
+            gcc_flags = [*gcc_flags, "-fno-plt"]
         ext.extra_compile_args = MSVC_FLAGS if is_msvc else gcc_flags
         super().build_extension(ext)
 
