@@ -237,14 +237,30 @@ MB_INLINE PyObject *choose(Placement *self, Call call, PyObject *const *args, Py
     return result;
 }
 
+static MB_NOINLINE MB_FLATTEN PyObject *choose_for_any_call(Placement *self, Call call,
+                                                            PyObject *const *args, Py_ssize_t count,
+                                                            PyObject *keywords) {
+    MB_ASSUME(call == GET || call == OWNER);
+    return choose(self, call, args, count, keywords);
+}
+
+/* ASCII text with no `exclude` needs no scratch and no cleaning up, which saves `get` a tenth. */
+MB_INLINE PyObject *choose_one(Placement *self, Call call, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    Question asked = {.call = call, .wanted = 1};
+    return MB_LIKELY(count == 1 && !keywords && read_ascii_key(args[0], &asked.key))
+               ? choose_owner(self, asked)
+               : choose_for_any_call(self, call, args, count, keywords);
+}
+
 MB_FLATTEN PyObject *placement_get(Placement *self, PyObject *const *args, Py_ssize_t count,
                                    PyObject *keywords) {
-    return choose(self, GET, args, count, keywords);
+    return choose_one(self, GET, args, count, keywords);
 }
 
 MB_FLATTEN PyObject *placement_owner(Placement *self, PyObject *const *args, Py_ssize_t count,
                                      PyObject *keywords) {
-    return choose(self, OWNER, args, count, keywords);
+    return choose_one(self, OWNER, args, count, keywords);
 }
 
 MB_FLATTEN PyObject *placement_ordered(Placement *self, PyObject *const *args, Py_ssize_t count,
