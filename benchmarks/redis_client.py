@@ -99,12 +99,12 @@ def compare(
     nonatomic = cluster.mget_nonatomic, "`RedisCluster.mget_nonatomic`"
     pipelined = partial(get_in_a_pipeline, cluster), "`RedisCluster`'s"
     for call, mine, (theirs, peer), inputs, floor in [
-        ("`get`", ours.get, (single.get, "redis-py on one server"), KEYS[:50], 0.8),
+        ("`ShardedRedis.get`", ours.get, (single.get, "redis-py on one server"), KEYS[:50], 0.8),
         ("`mget` of 100", ours.mget, nonatomic, hundreds, 2.5),
         ("`mget` of 1,000", ours.mget, nonatomic, [KEYS], 4),
         ("a pipeline of 100", partial(get_in_a_pipeline, ours), pipelined, hundreds, 1.5),
     ]:
-        expected = VALUE if call == "`get`" else [VALUE] * len(inputs[0])
+        expected = VALUE if call == "`ShardedRedis.get`" else [VALUE] * len(inputs[0])
         timers = timer(mine, inputs, expected), timer(theirs, inputs, expected)
         yield race(prefix + call, MEMBERS, timers[0], peer, timers[1], floor if floors else None)
 
