@@ -17,6 +17,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from mobius import Member, Ring
+from mobius.typing import OrderedScheme
 
 COPIES = 2
 UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
@@ -25,8 +26,8 @@ UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
 class ReplicatedRedis:
     """One client for each member, and one pipeline for each member in a batch."""
 
-    def __init__(self, members: Iterable[Member]) -> None:
-        self.ring = Ring(members)
+    def __init__(self, ring: OrderedScheme) -> None:
+        self.ring = ring
         # Another member has a copy, so asking that one is quicker than trying again.
         self.clients = {
             name: redis.Redis.from_url(
@@ -92,7 +93,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     values = {f"mobius-example:{number}": b"value %d" % number for number in range(3000)}
-    shards = ReplicatedRedis(arguments.servers)
+    shards = ReplicatedRedis(Ring(arguments.servers))
     try:
         if arguments.action == "write":
             shards.set_many(values)

@@ -70,7 +70,7 @@ def test_a_batch_is_one_pipeline_for_each_member(servers, random, monkeypatch):
 
     monkeypatch.setattr(redis.client.Pipeline, "execute", record)
     values = values_for(draw_keys(random, 300))
-    with closing(runpy.run_path(EXAMPLE)["ReplicatedRedis"](list(servers))) as shards:
+    with closing(runpy.run_path(EXAMPLE)["ReplicatedRedis"](Ring(list(servers)))) as shards:
         shards.set_many(values)
         assert (len(executed), sum(executed)) == (6, 600)
         executed.clear()
