@@ -1,6 +1,6 @@
 """Every public call is quick whatever it is given, or else takes turns and stops on a signal.
 
-Progress is measured in the CPU time of the calling thread, so a busy machine changes nothing.
+Progress is measured in the user CPU time of the calling thread, so a busy machine changes nothing.
 """
 
 import ctypes
@@ -146,9 +146,17 @@ ENOUGH, LONGEST_SILENCE = 0.25, 0.12
 HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
 
 
+def user_time_of_this_thread():
+    """Return a clock that any thread can read. It leaves out the kernel's time, since a virtual
+    machine can take half a second over the first touch of a few hundred megabytes."""
+    kind_bits, user_only = 3, 1  # Linux's CPUCLOCK_CLOCK_MASK and CPUCLOCK_VIRT
+    whole = time.pthread_getcpuclockid(threading.get_ident())
+    return functools.partial(time.clock_gettime, whole & ~kind_bits | user_only)
+
+
 def longest_silences(call):
     """Return the CPU seconds that passed without a signal handler, and another thread, running."""
-    clock = functools.partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
+    clock = user_time_of_this_thread()
     start = clock()
     handled, woken, finished = [start], [start], threading.Event()
 
