@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import pytest
 from support import KEYS, every_kind, make, names
 
-from mobius import EmptyRingError, Jump, Member, Rendezvous, Ring, SlotMap
+from mobius import EmptyRingError, Jump, Member, Rendezvous, Ring, SlotMap, joined
 from mobius.analysis import Batches, diff
 
 from .cases import (
@@ -293,3 +293,24 @@ def test_distinct_keys_of_any_length_are_told_apart():
     assert (change.counted, change.repeats) == (len(keys), len(keys))
     assert change.moved_size == once.moved_size
     assert change.rows["row"] == [row + len(keys) for row in once.rows["row"]]
+
+
+@pytest.mark.parametrize("other", ["xxh3", "hashring"])
+def test_a_subclass_that_prints_as_bytes_is_a_key_of_bytes(other):
+    before, after = Ring(names(5), layout="uhashring"), Ring(names(5), layout=other)
+    keys = [b"k%d" % number for number in range(300)]
+    for kind in (pytest.importorskip("numpy").bytes_, type("Blob", (bytes,), {})):
+        assert diff(before, after, list(map(kind, keys))).moved == diff(before, after, keys).moved
+
+
+def test_uhashring_and_hashring_disagree_only_on_a_text_enum():
+    before, after = Ring(names(5), layout="uhashring"), Ring(names(5), layout="hashring")
+    blobs = [b"k%d" % number for number in range(300)]
+    for keys in (
+        joined(pytest.importorskip("numpy").array(blobs), range(300)),
+        list(map(bytearray, blobs)),
+    ):
+        pairs = zip(before.assign(keys), after.assign(keys), strict=True)
+        assert diff(before, after, keys).moved_rows == sum(old != new for old, new in pairs)
+    with pytest.raises(TypeError, match="by its value"):
+        diff(before, after, list(enum.Enum("Colour", {"RED": "red"}, type=str)))

@@ -225,10 +225,17 @@ static bool read_whole_number(const ModuleState *state, const mb_layout *layout,
     return read_index(layout, object, scratch, key);
 }
 
+/* Such as an Enum of bytes. NumPy's bytes, which is a static type, prints as plain bytes do. */
+static bool is_renamed_bytes(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    return PyBytes_Check(object) && PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+           type->tp_str != PyBytes_Type.tp_str;
+}
+
 /* Whether the rule hashes this key as str(key), which an Enum or a bytearray spells its own way. */
 static bool takes_own_str(StrRule rule, PyObject *object) {
     return rule != STR_FOR_NONE &&
-           (PyByteArray_Check(object) || (PyBytes_Check(object) && !PyBytes_CheckExact(object)) ||
+           (PyByteArray_Check(object) || is_renamed_bytes(object) ||
             (PyUnicode_Check(object) && !PyUnicode_CheckExact(object) && rule != STR_UNLESS_TEXT) ||
             (PyLong_Check(object) && !PyLong_CheckExact(object) && !PyBool_Check(object)));
 }
@@ -278,7 +285,9 @@ bool read_unspelt_key(ModuleState *state, StrRule rule, PyObject *object, mb_scr
     if (!read_temporary(&unspelt, PyObject_Str(object), scratch, key)) {
         return false;
     }
-    return rule != STR_FOR_SOME || mb_bytes_equal(as_given, *key) ||
+    const bool in_doubt =
+        rule == STR_FOR_SOME || (rule == STR_TEXT_IN_DOUBT && PyUnicode_Check(object));
+    return !in_doubt || mb_bytes_equal(as_given, *key) ||
            PyErr_Format(PyExc_TypeError,
                         "one layout hashes a %s as str(key) and the other by its value: pass plain "
                         "str, bytes or int keys",

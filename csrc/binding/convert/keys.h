@@ -52,9 +52,14 @@ MB_INLINE bool read_one_key(Placement *self, PyObject *object, mb_scratch *scrat
 /* A stand-in for a layout, which leaves keys as they are given. */
 extern const mb_layout unspelt;
 
-/* Which of the layouts that will spell a key hash `str(key)`. With STR_UNLESS_TEXT they all do, but
- * take a subclass of str by its value. */
-typedef enum { STR_FOR_NONE, STR_FOR_SOME, STR_FOR_ALL, STR_UNLESS_TEXT } StrRule;
+/* Which of the layouts that will spell a key hash `str(key)`. */
+typedef enum {
+    STR_FOR_NONE,
+    STR_FOR_SOME,
+    STR_FOR_ALL,
+    STR_UNLESS_TEXT,   /* all do, but they take a subclass of str by its value */
+    STR_TEXT_IN_DOUBT, /* all do, but only some take a subclass of str by its value */
+} StrRule;
 
 static inline StrRule str_rule_of(const mb_layout *layout) {
     return layout->spelling == MB_AS_GIVEN          ? STR_FOR_NONE

@@ -84,7 +84,11 @@ static bool read_batch(KeyConsumer *consumer, PyObject *batch) {
 
 static StrRule str_rule(const mb_ring *const rings[2]) {
     const StrRule rule = str_rule_of(rings[0]->options.layout);
-    return rings[1] && str_rule_of(rings[1]->options.layout) != rule ? STR_FOR_SOME : rule;
+    const StrRule other = rings[1] ? str_rule_of(rings[1]->options.layout) : rule;
+    if (rule == other) {
+        return rule;
+    }
+    return rule == STR_FOR_NONE || other == STR_FOR_NONE ? STR_FOR_SOME : STR_TEXT_IN_DOUBT;
 }
 
 bool read_traffic(ModuleState *state, PyObject *batches, Tallier *tallier) {
