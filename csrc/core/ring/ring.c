@@ -136,13 +136,6 @@ static bool wins_tie(const void *context, uint32_t a, uint32_t b) {
 
 mb_ties mb_ring_ties(const mb_ring *ring) { return (mb_ties){wins_tie, ring}; }
 
-void mb_ring_place(const mb_ring *ring, const mb_seat *seat, uint64_t *positions) {
-    uint8_t carried[MB_CARRIED_BYTES];
-    const mb_vnode_run all = {
-        seat->member->spec.key, ring->options.seed, &ring->fleet, 0, (size_t)seat->vnodes, carried};
-    ring->options.layout->place_vnodes(&all, positions);
-}
-
 static mb_bytes tagged_part(mb_bytes key, const uint8_t tag[2]) {
     const uint8_t *open = memchr(key.data, tag[0], key.size);
     if (!open) {

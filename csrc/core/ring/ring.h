@@ -83,9 +83,6 @@ const mb_alphabet *mb_ring_alphabet(const mb_ring *ring);
 /* The layout's tie rule, over ids. */
 mb_ties mb_ring_ties(const mb_ring *ring);
 
-/* Writes the positions of a member's vnodes. */
-void mb_ring_place(const mb_ring *ring, const mb_seat *seat, uint64_t *positions);
-
 /* Check each key that is not null before you trust its owner. A key that fails still gets one. */
 MB_INLINE bool mb_ring_takes_key(const mb_ring *ring, mb_bytes key) {
     return MB_LIKELY(!ring->options.layout->takes_key) || ring->options.layout->takes_key(key);

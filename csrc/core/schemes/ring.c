@@ -1,5 +1,6 @@
 /* The classic ring: a key goes to the first vnode clockwise. */
 #include "core/ring/arcs.h"
+#include "core/ring/vnodes.h"
 #include "core/ring/walk.h"
 #include "core/schemes/schemes.h"
 #include "core/schemes/vnode_table.h"
@@ -69,7 +70,7 @@ mb_status mb_measure_vnodes(mb_walk *walk) {
         if (!positions) {
             return MB_NO_MEMORY;
         }
-        mb_ring_place(ring, seat, positions);
+        mb_place_member(ring, seat, positions, NULL);
         entry->key = least_distance(walk, positions, count);
         mb_free_room(positions, nearby);
     }

@@ -1,6 +1,7 @@
 #include "core/work/orders.h"
 
 #include "core/ring/steps.h"
+#include "core/ring/vnodes.h"
 
 /* A circle has at most an eighth of the bulk of the one before, and bulk is counted in 64 bits. */
 enum { SHRINKAGE = 8, MOST_CIRCLES = 24, FEWEST_TO_SHARE = 64 };
@@ -32,25 +33,6 @@ bool mb_is_worth_a_circle(const mb_planner *planner, uint64_t bulk) {
            mb_product_is_less(bulk, SHRINKAGE * bulk, planner->keys, around);
 }
 
-static void build_table(mb_planner *planner, mb_subset *circle, uint64_t vnodes) {
-    const mb_ring *ring = planner->walk->ring;
-    uint32_t *counts = mb_planner_array(planner, ring->roster.ids, sizeof *counts);
-    uint64_t *positions = mb_planner_array(planner, (size_t)vnodes, sizeof *positions);
-    size_t placed = 0;
-    for (uint32_t id = 0; id < ring->roster.ids && mb_planner_works(planner, 2); id++) {
-        const mb_seat *seat = &ring->roster.seats[id];
-        if (circle->tiers[id] == circle->tier && mb_planner_works(planner, 100 * seat->vnodes)) {
-            counts[id] = (uint32_t)seat->vnodes;
-            mb_ring_place(ring, seat, positions + placed);
-            placed += counts[id];
-        }
-    }
-    if (planner->status == MB_OK) {
-        planner->status = mb_table_build(&circle->table, positions, counts, ring->roster.ids, false,
-                                         mb_ring_ties(ring), planner->pace);
-    }
-}
-
 uint32_t mb_draw_circle(mb_planner *planner, bool (*is_inside)(void *context, uint32_t member),
                         void *context) {
     mb_orders *self = planner->orders;
@@ -65,8 +47,10 @@ uint32_t mb_draw_circle(mb_planner *planner, bool (*is_inside)(void *context, ui
             self->last_bulk += mb_bulk_of(planner, member);
         }
     }
-    if (planner->walk->ring->scheme->has_vnodes) {
-        build_table(planner, circle, self->last_bulk);
+    const mb_ring *ring = planner->walk->ring;
+    if (ring->scheme->has_vnodes && planner->status == MB_OK) {
+        planner->status =
+            mb_place_vnodes(&circle->table, ring, self->tiers, circle->tier, false, planner->pace);
     }
     return self->last;
 }
