@@ -121,13 +121,6 @@ MB_INLINE bool mb_take_distinct(const uint64_t *word, const uint32_t *groups, bo
     return true;
 }
 
-/* mb_first_few for a ring with arcs, from what mb_quick_start gave. */
-MB_INLINE bool mb_quick_walk(const uint64_t *start, const uint32_t *groups, uint32_t mark_count,
-                             size_t wanted, uint32_t ids[MB_MOST_QUICK]) {
-    return start && (mark_count > 64 ? mb_take_distinct(start, groups, true, wanted, ids)
-                                     : mb_take_distinct(start, groups, false, wanted, ids));
-}
-
 /* The first `wanted` members of a key's order, without the cost of opening a walk. With `groups`,
  * only the first member of each counts. `wanted` is from 1 to MB_MOST_QUICK, and the ring has that
  * many owners or groups. Ids or groups are below `mark_count`. False if it takes a walk. */
@@ -136,8 +129,9 @@ MB_INLINE bool mb_first_few(const mb_ring *ring, mb_bytes key, uint64_t position
                             uint32_t ids[MB_MOST_QUICK]) {
     const mb_scheme *scheme = ring->scheme;
     if (MB_LIKELY(scheme->has_arcs)) {
-        return mb_quick_walk(mb_quick_start(&ring->table, position), groups, mark_count, wanted,
-                             ids);
+        const uint64_t *start = mb_quick_start(&ring->table, position);
+        return start && (mark_count > 64 ? mb_take_distinct(start, groups, true, wanted, ids)
+                                         : mb_take_distinct(start, groups, false, wanted, ids));
     }
     return scheme->first_few && scheme->first_few(ring, key, position, groups, wanted, ids);
 }
